@@ -1,0 +1,1 @@
+"""Distributed studies for gait research."""

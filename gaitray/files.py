@@ -1,0 +1,45 @@
+"""Writing files so that a crash or a spreadsheet cannot corrupt them."""
+
+from __future__ import annotations
+
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+PARTIAL = ".partial"
+# Spreadsheets run text that starts so. Apostrophes are escaped too, to keep this reversible.
+_FORMULA = r"([=+\-@\t\r'])"
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """A scratch path that becomes `path` only if the block finishes."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{uuid.uuid4().hex}{PARTIAL}{path.suffix}")
+    try:
+        yield scratch
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic(path) as scratch:
+        scratch.write_text(text, encoding="utf-8")
+
+
+def write_csv(path: Path, table: pd.DataFrame) -> None:
+    """Text that a spreadsheet would run gets a leading apostrophe; `unescape` removes it."""
+    safe = table.astype(dict.fromkeys(table.select_dtypes("category"), object))
+    safe = safe.replace(f"^{_FORMULA}", r"'\1", regex=True)
+    safe.columns = safe.columns.astype(str).str.replace(f"^{_FORMULA}", r"'\1", regex=True)
+    write_text(path, safe.to_csv(index=False, lineterminator="\n"))
+
+
+def unescape(table: pd.DataFrame) -> pd.DataFrame:
+    return table.replace(f"^'{_FORMULA}", r"\1", regex=True)

@@ -1,0 +1,1 @@
+"""The study file, the planner, jobs, the store and results."""

@@ -1,0 +1,90 @@
+"""`study.json`: what a study is and how far it has come. It holds no picture of a person."""
+
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, Self
+
+from pydantic import BaseModel
+
+from gaitray.errors import InputError
+from gaitray.files import write_text
+
+FORMAT = 1
+RECORD = "study.json"
+
+
+class Cell(NamedTuple):
+    """One point of the grid."""
+
+    task: str
+    backbone: str
+    train_on: str = "clean"
+    occlusion: str = "clean"
+    mode: str = "none"
+    method: str = "none"
+    protocol: str = "subjects"  # `images` leaks; the identity task has its protocol's name
+    subset: str = "all"  # for identity, the probe set and view: `bg/090`
+
+
+class CellState(BaseModel):
+    cell: Cell
+    state: Literal["done", "waiting", "failed"]
+    reason: str = ""  # why it failed
+    gallery: str = ""  # for identity, the name of the enrolled set
+
+
+class Region(BaseModel):
+    """An occlusion, as the report needs it."""
+
+    kind: str
+    family: str
+    settings: dict[str, Any]
+    hidden: float  # mean share of the silhouettes' mass that it hides
+    pixels: list[int]  # its mask on `Record.figure`, as flat indices
+
+
+class Method(BaseModel):
+    """A backbone or restorer under the name that the cells use."""
+
+    kind: str  # the registered name: `cnn` for `cnn-default`
+    settings: dict[str, Any]
+    search: dict[str, Any] | None = None
+    uses_mask: bool = False
+
+
+class Record(BaseModel):
+    format: int = FORMAT
+    name: str
+    note: str = ""  # shown with every summary of the results
+    generated: bool
+    fingerprint: str  # of the images and labels
+    samples: int
+    subjects: int
+    folds: int
+    repeats: int
+    seed: int
+    metric: Literal["balanced_accuracy", "accuracy"] = "balanced_accuracy"
+    alpha: float = 0.05
+    margin: float = 0.05
+    paper: Literal["occlusion", "identification"] | None = None  # published figures to show
+    classes: dict[str, list[str]]  # by task
+    backbones: dict[str, Method]
+    restorers: dict[str, Method]
+    regions: dict[str, Region]  # by occlusion, in the study's order
+    figure: list[list[int]]  # a generated GEI, to draw regions on
+    cells: list[CellState]
+    settings: dict[str, Any]  # the study file with its defaults filled in
+    provenance: dict[str, str]  # versions and hardware
+    gaps: list[str] = []  # what was left out or missing, a sentence each
+
+    def save(self, folder: Path) -> None:
+        write_text(folder / RECORD, self.model_dump_json())
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        path = folder / RECORD
+        if not path.is_file():
+            raise InputError(f"{folder} holds no study: give the --out folder of `gaitray run`.")
+        record = cls.model_validate_json(path.read_bytes())
+        if record.format > FORMAT:
+            raise InputError(f"{path} was written by a newer gaitray: upgrade to open it.")
+        return record

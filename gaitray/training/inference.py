@@ -1,0 +1,41 @@
+"""Applying a network to any number of inputs in bounded memory."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from gaitray.arrays import Array
+from gaitray.model import DivergedError
+from gaitray.training.batches import resident
+from gaitray.training.device import evaluating
+
+
+def infer(
+    network: nn.Module,
+    function: Callable[..., Tensor],
+    *inputs: Array,
+    device: str,
+    chunk: int = 8,
+) -> Array:
+    """`function(*tensors)` over chunks of the inputs, with `network` in evaluation mode.
+
+    Kernels round differently at different batch sizes, so the last chunk is padded to full size:
+    a result never depends on how many inputs came with it.
+    """
+    count = len(inputs[0])
+    results = np.empty(0)
+    with evaluating(network, device):
+        for start in range(0, count, chunk):
+            rows = np.arange(start, start + chunk).clip(max=count - 1)
+            output = function(*(resident(array[rows], device) for array in inputs))
+            if not output.isfinite().all():
+                raise DivergedError("the network's output is not finite")
+            if output.dtype == torch.bfloat16:
+                output = output.float()
+            values = output[: count - start].cpu().numpy()
+            if start == 0:
+                results = np.empty((count, *values.shape[1:]), values.dtype)
+            results[start : start + chunk] = values
+    return results

@@ -1,0 +1,171 @@
+"""Finding, reading and sizing grey images."""
+
+import hashlib
+import io
+import os
+import struct
+import warnings
+from collections.abc import Collection
+from pathlib import Path
+
+import cv2
+import numpy as np
+from natsort import natsort_keygen
+
+from gaitray.arrays import Array, Images
+from gaitray.errors import InputError
+from gaitray.files import atomic
+
+IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".pgm", ".webp")
+VIDEO_SUFFIXES = (".mp4", ".avi", ".mov", ".mkv", ".m4v", ".mpg", ".mpeg", ".webm", ".wmv")
+MAX_PIXELS = 40_000_000  # above an 8K frame
+
+natural = natsort_keygen()  # a sort key that puts 2 before 10
+
+
+class UnreadableImageError(InputError):
+    """Keeps the reason apart from the name, for lists of what was left out."""
+
+    def __init__(self, path: Path | str, reason: str) -> None:
+        super().__init__(path, reason)
+        self.path, self.reason = path, reason
+
+    def __str__(self) -> str:
+        return f"{self.path}: {self.reason}"
+
+
+def read_grey(path: Path | str) -> Images:
+    """A mask or a GEI in any encoding, as 0 to 255. Shades are kept; a mask's "on" is 255."""
+    try:
+        with open(path, "rb", buffering=0) as file:  # noqa: PTH123 (a Path costs a tenth more)
+            data = file.read()
+    except OSError as error:
+        raise UnreadableImageError(path, f"cannot be opened ({error.strerror})") from None
+    pixels = _count_pixels(data)
+    if pixels > MAX_PIXELS:
+        raise UnreadableImageError(path, f"is past the limit of {MAX_PIXELS:,} pixels; shrink it")
+    image = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED) if pixels else None
+    if image is None:
+        raise UnreadableImageError(path, "is cut short or is not an image; copy it again")
+    grey = _to_bytes(image)
+    if grey.ndim == 3:
+        grey = _flatten(grey)
+    peak = int(grey.max())
+    if 0 < peak < 255 and np.count_nonzero(grey) == np.count_nonzero(grey == peak):
+        return (grey > 0) * np.uint8(255)  # a mask of 0 and 1, or in a palette's colour
+    return grey
+
+
+def _count_pixels(data: bytes) -> int:
+    """From the header alone, so that a huge image is never decoded. 0 if it is no image."""
+    if data.startswith(b"\x89PNG") and len(data) >= 24:
+        width, height = struct.unpack_from(">II", data, 16)
+        return width * height
+    from PIL import Image
+
+    try:
+        with warnings.catch_warnings(action="ignore"), Image.open(io.BytesIO(data)) as image:
+            return image.width * image.height
+    except Image.DecompressionBombError:
+        return MAX_PIXELS + 1
+    except (OSError, ValueError):
+        return 0
+
+
+def _to_bytes(image: Array) -> Images:
+    if image.dtype == np.uint8:
+        return image
+    # The container says little: 16-bit files often hold 8-bit or 12-bit values.
+    image = np.nan_to_num(image).clip(min=0)
+    peak = image.max()
+    full = 1 if peak <= 1 else 2 ** max(int(peak).bit_length(), 8) - 1
+    return np.rint(image * (255 / full)).clip(max=255).astype(np.uint8)
+
+
+def _flatten(image: Images) -> Images:
+    grey: Array = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY) if image.shape[2] > 2 else image[..., 0]
+    if image.shape[2] == 3 or np.ptp(image[..., -1]) == 0:
+        return grey
+    alpha = np.ascontiguousarray(image[..., -1])
+    # In one flat colour, the picture is the transparency itself.
+    return alpha if np.ptp(grey[alpha > 0]) == 0 else np.minimum(grey, alpha)
+
+
+def write_png(path: Path, image: Images) -> None:
+    with atomic(path) as scratch:
+        scratch.write_bytes(cv2.imencode(".png", image)[1].tobytes())
+
+
+def digest(image: Images) -> str:
+    """A short hash of the pixels and their shape, whatever file they came from."""
+    hashed = hashlib.sha256(repr(image.shape).encode())
+    hashed.update(np.ascontiguousarray(image).data)
+    return hashed.hexdigest()[:16]
+
+
+def resize(images: Images, size: int) -> Images:
+    """[image, side, side] to [image, size, size]."""
+    if images.shape[1:] == (size, size):
+        return images
+    method = cv2.INTER_AREA if size < images.shape[1] else cv2.INTER_LINEAR
+    resized = np.empty((len(images), size, size), images.dtype)
+    for index, image in enumerate(images):
+        resized[index] = cv2.resize(image, (size, size), interpolation=method)
+    return resized
+
+
+def find_files(root: Path, suffixes: Collection[str]) -> list[Path]:
+    """The files under `root` with these lower-case suffixes, in natural order."""
+    return [root / name for name in list_names(root) if name.lower().endswith(tuple(suffixes))]
+
+
+def list_names(root: Path) -> list[str]:
+    """Each file under `root` as `a/b.png`, and each empty folder as `a/`; no system clutter."""
+
+    def visit(folder: Path, prefix: str, parents: frozenset[Path]) -> list[str]:
+        real = folder.resolve()
+        if real in parents:  # a link back up the tree
+            return []
+        try:
+            entries = [entry for entry in os.scandir(folder) if not _is_clutter(entry.name)]
+        except OSError as error:
+            raise InputError(f"{folder}: cannot be opened ({error.strerror})") from None
+        names = [] if entries or not prefix else [prefix]
+        for entry in sorted(entries, key=lambda entry: (natural(entry.name), entry.name)):
+            if _is_folder(entry):
+                names += visit(Path(entry), f"{prefix}{entry.name}/", parents | {real})
+            else:
+                names.append(prefix + entry.name)
+        return names
+
+    return visit(root, "", frozenset())
+
+
+def _is_clutter(name: str) -> bool:
+    return name.startswith(".") or name.lower() in ("__macosx", "thumbs.db", "desktop.ini")
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    try:
+        return entry.is_dir()
+    except OSError:  # a link to itself
+        return False
+
+
+def facing(gei: Images) -> float:
+    """Negative if the walker faces left, positive if right, near 0 if frontal or unclear.
+
+    Knees bend forwards and toes point forwards, so both lie ahead of the calves. The value is that
+    lead as a share of the walker's height; mirroring the GEI negates it.
+    """
+    body = np.where(gei > gei.max() // 16, gei, 0).astype(np.float64)
+    rows = np.flatnonzero(body.any(axis=1))
+    if len(rows) < 16:
+        return 0.0
+    top, height = rows[0], rows[-1] + 1 - rows[0]
+
+    def centre(start: float, stop: float) -> float:
+        band = body[top + round(start * height) : top + round(stop * height)].sum(axis=0)
+        return np.average(np.arange(len(band)) - (len(band) - 1) / 2, weights=band + 1e-9)
+
+    return float((centre(0.6, 0.7) + centre(0.95, 1)) / 2 - centre(0.8, 0.9)) / height

@@ -23,14 +23,22 @@ class Occlusion(ABC):
         """The pixels to hide in one image. Its shape must not follow the hidden outline."""
 
     def masks(self, images: Images) -> Masks:
-        # Seeded by content, so that an image has one mask in every split and job.
-        return np.stack(
-            [
-                self.mask(image, np.random.default_rng(zlib.crc32(image.tobytes())))
-                for image in images
-            ]
-        )
+        masks = np.empty(images.shape, bool)
+        for i, image in enumerate(images):
+            # Seeded by content, so that an image has one mask in every split and job.
+            masks[i] = self.mask(image, np.random.default_rng(zlib.crc32(image.tobytes())))
+        return masks
 
 
 def hide(images: Images, masks: Masks) -> Images:
     return np.where(masks, np.uint8(0), images)
+
+
+def require_share(name: str, value: float) -> None:
+    if not 0 < value < 1:
+        raise ValueError(f"{name} must be above 0 and below 1 (0.2 is a fifth), not {value}")
+
+
+def require_place(name: str, value: float) -> None:
+    if not 0 <= value <= 1:
+        raise ValueError(f"{name} must be from 0 to 1 (0.5 is the middle), not {value}")

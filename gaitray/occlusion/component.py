@@ -1,0 +1,62 @@
+"""The paper's body parts, placed from body proportions and each GEI's torso axis and facing."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gaitray.arrays import Images, Masks
+from gaitray.occlusion.base import Occlusion
+from gaitray.occlusion.geometry import Box, box, rectangle
+
+# Bands of the body, as shares of its height from the top.
+_CHEST = (0.18, 0.31)
+_WAIST = (0.32, 0.45)
+_KNEES = (0.66, 0.72)
+_CALVES = (0.77, 0.86)
+_FEET = (0.96, 1.0)
+_DOUBT = 0.01  # body heights; calves that trail by less than this show no facing
+
+
+@dataclass(frozen=True, kw_only=True)
+class Component(Occlusion):
+    """A rectangle measured in body heights, so that it is not fitted to the part it hides."""
+
+    family: str = "component"
+    rows: tuple[float, float]  # from the top of the head
+    across: tuple[float, float]  # from the torso's axis: negative in front, positive behind
+    torso: tuple[float, float] = _CHEST  # the rows that give the axis; never hidden ones
+
+    def mask(self, image: Images, rng: np.random.Generator) -> Masks:
+        body = box(image)
+        front, back = self.across
+        if front != -back and faces_right(image, body):
+            front, back = -back, -front
+        axis = _centre(image, body, self.torso)
+        first, last = (max(round(axis + side * body.height), 0) for side in (front, back))
+        return rectangle(image, body.rows(*self.rows), slice(first, last))
+
+
+def faces_right(image: Images, body: Box) -> bool:
+    """Knees bend one way only, so calves trail behind knees and feet. In doubt, left."""
+    knees, calves, feet = (_centre(image, body, band) for band in (_KNEES, _CALVES, _FEET))
+    return (knees + feet) / 2 - calves > _DOUBT * body.height
+
+
+def _centre(image: Images, body: Box, band: tuple[float, float]) -> float:
+    """How far from the image's left edge a band's centre of brightness lies."""
+    profile = image[body.rows(*band)].sum(axis=0, dtype=float)
+    total = profile.sum()
+    return profile @ np.arange(0.5, len(profile)) / total if total else len(profile) / 2
+
+
+COMPONENTS: dict[str, Occlusion] = {
+    "head": Component(rows=(0.0, 0.17), across=(-0.19, 0.19)),
+    "shoulder": Component(rows=(0.17, 0.31), across=(-0.17, 0.17), torso=_WAIST),
+    "rh": Component(rows=(0.36, 0.58), across=(0.06, 0.26)),
+    "lh": Component(rows=(0.36, 0.58), across=(-0.28, -0.06)),
+    "butt": Component(rows=(0.47, 0.62), across=(-0.01, 0.15)),
+    "rt": Component(rows=(0.58, 0.75), across=(-0.03, 0.2)),
+    "lt": Component(rows=(0.58, 0.75), across=(-0.24, -0.03)),
+    "rc": Component(rows=(0.75, 0.94), across=(-0.01, 0.32)),
+    "lc": Component(rows=(0.75, 0.94), across=(-0.3, -0.01)),
+}

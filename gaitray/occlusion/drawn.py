@@ -1,0 +1,36 @@
+"""A mask that the user drew."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from gaitray.arrays import Images, Masks
+from gaitray.images import read_grey
+from gaitray.occlusion.base import Occlusion
+
+
+@dataclass(frozen=True, kw_only=True)
+class Drawn(Occlusion):
+    """An image file, stretched over the whole GEI. Its brighter pixels hide."""
+
+    family: str = "image"
+    path: Path
+
+    def __post_init__(self) -> None:
+        grey = read_grey(self.path)
+        darkest, brightest = int(grey.min()), int(grey.max())
+        if darkest == brightest:
+            raise ValueError(f"{self.path} is all one shade; draw what to hide in white on black")
+        # Not a field, but pickled along: cluster nodes cannot see the file.
+        vars(self)["_hidden"] = grey > (darkest + brightest) // 2
+
+    def mask(self, image: Images, rng: np.random.Generator) -> Masks:
+        return self.masks(image[None])[0]
+
+    def masks(self, images: Images) -> Masks:
+        count, height, width = images.shape
+        drawing = vars(self)["_hidden"] * np.uint8(255)
+        mask = cv2.resize(drawing, (width, height), interpolation=cv2.INTER_AREA) > 127
+        return np.tile(mask, (count, 1, 1))

@@ -1,0 +1,18 @@
+"""The backbones. Importing them imports neither torch, timm nor scikit-learn."""
+
+from gaitray.classifiers.base import Classifier, Extractor
+from gaitray.classifiers.cnn import Cnn
+from gaitray.classifiers.forest import Forest
+from gaitray.classifiers.knn import NearestNeighbours
+from gaitray.classifiers.network import NetworkClassifier
+from gaitray.classifiers.timm_model import ResNet18, TimmModel
+
+__all__ = ["BACKBONES", "Classifier", "Extractor", "NetworkClassifier"]
+
+BACKBONES: dict[str, type[Classifier]] = {
+    "cnn": Cnn,
+    "resnet18": ResNet18,
+    "knn": NearestNeighbours,
+    "forest": Forest,
+    "timm": TimmModel,
+}

@@ -1,0 +1,75 @@
+"""Nearest neighbours among raw pixels."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from gaitray.arrays import Array, Images, Weights
+from gaitray.classifiers.base import Predictor
+from gaitray.classifiers.pixels import PixelClassifier
+from gaitray.classifiers.ranges import check_ranges
+from gaitray.model import Context
+
+_QUERIES, _REFERENCES = 512, 4096  # rows at a time, which bounds memory
+_EXACT_PIXELS = 2**24 // 128**2  # float32 sums this many products of signed bytes exactly
+_TIE_BREAK = 1e-4  # small beside a vote, large enough to survive storage as float32
+
+
+@dataclass(frozen=True, kw_only=True)
+class NearestNeighbours(PixelClassifier):
+    """Classes rank by their votes, and then by the distance to their nearest image."""
+
+    neighbours: int = 5
+    weighting: Literal["uniform", "distance"] = "uniform"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_ranges(self, neighbours=(1, 1000))
+
+    def fit(self, inputs: Array, labels: Array, context: Context) -> Weights:
+        order = np.argsort(labels, kind="stable")
+        return {"rows": self.rows(inputs)[order], "labels": labels[order].astype(np.int64)}
+
+    def predictor(self, weights: Weights, context: Context) -> Predictor:
+        def predict(images: Images) -> Array:
+            parts = np.split(self.rows(images), range(_QUERIES, len(images), _QUERIES))
+            distances = (squared_distances(part, weights["rows"]) for part in parts)
+            return np.concatenate([self._vote(part, weights["labels"]) for part in distances])
+
+        return predict
+
+    def embedder(self, weights: Weights, context: Context) -> Predictor:
+        return lambda images: self.rows(images) / np.float32(255)
+
+    def _vote(self, distances: Array, labels: Array) -> Array:
+        """Probabilities from squared distances [query, reference]. `labels` is sorted."""
+        _, starts, counts = np.unique(labels, return_index=True, return_counts=True)
+        neighbours = min(self.neighbours, len(labels))
+        nearest = np.argpartition(distances, neighbours - 1)[:, :neighbours].copy()
+        queries = np.arange(len(distances))[:, None]
+        ballots = np.ones(nearest.shape)
+        if self.weighting == "distance":
+            ballots /= np.sqrt(distances[queries, nearest]) + 1e-6
+        if self.balance_classes:
+            ballots /= counts[labels[nearest]]
+        votes = np.zeros((len(distances), len(counts)))
+        np.add.at(votes, (queries, labels[nearest]), ballots / ballots.sum(1, keepdims=True))
+        ranks = np.minimum.reduceat(distances, starts, axis=1).argsort(stable=True).argsort()
+        scores = votes + _TIE_BREAK / (1 + ranks)
+        return (scores / scores.sum(1, keepdims=True)).astype(np.float32)
+
+
+def squared_distances(queries: Array, references: Array) -> Array:
+    """Between rows of bytes. They are exact, so no rounding can depend on the other queries."""
+    distances = np.zeros((len(queries), len(references)))
+    for pixel in range(0, queries.shape[1], _EXACT_PIXELS):
+        pixels = slice(pixel, pixel + _EXACT_PIXELS)
+        left = queries[:, pixels] - np.float32(128)
+        distances += np.vecdot(left, left)[:, None]
+        for row in range(0, len(references), _REFERENCES):
+            rows = slice(row, row + _REFERENCES)
+            right = references[rows, pixels] - np.float32(128)
+            distances[:, rows] += np.vecdot(right, right)
+            distances[:, rows] -= (2 * left) @ right.T
+    return distances

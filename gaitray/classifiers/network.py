@@ -1,0 +1,124 @@
+"""The base of every backbone that trains a network on images."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from gaitray.arrays import Array, Images, Weights
+from gaitray.classifiers.base import Predictor
+from gaitray.classifiers.ranges import MAX_SIZE, check_ranges
+from gaitray.classifiers.recipe import TrainedClassifier
+from gaitray.model import Context
+
+if TYPE_CHECKING:
+    from torch import Tensor, nn
+
+_SHAPE = "/shape"  # the classes and the image size, stored beside the network's own weights
+
+
+@dataclass(frozen=True, kw_only=True)
+class NetworkClassifier(TrainedClassifier):
+    """Override `build`. Training, augmentation, devices and storage come with this class."""
+
+    size: int | None = None  # None: the data's size
+    epochs: int = 15
+    augmented_copies: int = 5  # an epoch shows each image once as it is, and this often moved
+    shift: float = 0.04  # at most this share of the image's size
+    zoom: float = 0.05
+    rotation: float = 5.0  # degrees
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_ranges(
+            self,
+            size=(8, MAX_SIZE),
+            epochs=(1, 100_000),
+            augmented_copies=(0, 100),
+            shift=(0, 0.5),
+            zoom=(0, 0.5),
+            rotation=(0, 45),
+        )
+
+    @abstractmethod
+    def build(self, classes: int, size: int) -> nn.Module:
+        """A module from pixels [image, 1, size, size] in [0, 1] to logits [image, classes]."""
+
+    def build_for_training(self, classes: int, size: int, context: Context) -> nn.Module:
+        """Override this to start from `context.pretrained`."""
+        return self.build(classes, size)
+
+    def hidden(self, network: nn.Module, pixels: Tensor) -> Tensor:
+        """The last hidden layer: what enters the last linear one, if there is one."""
+        from torch import nn
+
+        linear = [module for module in network.modules() if isinstance(module, nn.Linear)]
+        if not linear:
+            return network(pixels)
+        seen: list[Tensor] = []
+        with linear[-1].register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0])):
+            network(pixels)
+        return seen[-1].flatten(1)
+
+    def fit(self, inputs: Array, labels: Array, context: Context) -> Weights:
+        from gaitray.training.augment import jitter
+        from gaitray.training.batches import resident, to_pixels
+        from gaitray.training.device import place, seeded
+        from gaitray.training.weights import weights_of
+
+        classes, size = int(labels.max()) + 1, self.size or inputs.shape[-1]
+        images = resident(inputs, context.device)
+
+        def draw(indices: Tensor) -> Tensor:
+            pixels = to_pixels(images[indices % len(images)], size)
+            return jitter(pixels, indices >= len(images), self.shift, self.zoom, self.rotation)
+
+        with seeded(context):
+            network = place(self.build_for_training(classes, size, context), context.device)
+            apply = _on_images(network, _probabilities, size, context)
+            copies = np.tile(labels, 1 + self.augmented_copies)
+            self.optimise(network, draw, copies, self.epochs, context, apply)
+        return weights_of(network) | {_SHAPE: np.array([classes, size])}
+
+    def predictor(self, weights: Weights, context: Context) -> Predictor:
+        return self._load(weights, _probabilities, context)
+
+    def embedder(self, weights: Weights, context: Context) -> Predictor:
+        return self._load(weights, self.hidden, context)
+
+    def _load(
+        self, weights: Weights, output: Callable[[nn.Module, Tensor], Tensor], context: Context
+    ) -> Predictor:
+        from gaitray.training.device import place, seeded
+        from gaitray.training.weights import load_weights
+
+        classes, size = weights[_SHAPE].tolist()
+        with seeded(context):
+            network = self.build(classes, size)
+        load_weights(network, {name: weights[name] for name in weights if name != _SHAPE})
+        return _on_images(place(network, context.device), output, size, context)
+
+
+def _probabilities(network: nn.Module, pixels: Tensor) -> Tensor:
+    return network(pixels).float().softmax(1)
+
+
+def _on_images(
+    network: nn.Module, output: Callable[[nn.Module, Tensor], Tensor], size: int, context: Context
+) -> Predictor:
+    from gaitray.training.batches import to_pixels
+    from gaitray.training.inference import infer
+
+    def apply(images: Images) -> Array:
+        return infer(
+            network,
+            lambda chunk: output(network, to_pixels(chunk, size)),
+            images,
+            device=context.device,
+        )
+
+    return apply

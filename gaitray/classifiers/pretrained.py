@@ -1,0 +1,103 @@
+"""Finding timm's models and their pretrained weights."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from gaitray.arrays import Weights
+from gaitray.errors import InputError, unknown
+from gaitray.model import Context
+
+if TYPE_CHECKING:
+    from torch import nn
+
+RESNET18, DENSENET201 = "resnet18.tv_in1k", "densenet201.tv_in1k"
+_FILE = "model.safetensors"
+
+
+def repository(name: str) -> str | None:
+    """Where the weights of a timm model are published, if anywhere. Refuses an unknown name."""
+    if name in (RESNET18, DENSENET201):  # spares the defaults the seconds that timm takes to import
+        return f"timm/{name}"
+    import timm
+
+    architecture, _, tag = name.partition(".")
+    if not timm.is_model(architecture):
+        raise InputError(unknown("timm model", architecture, timm.list_models()))
+    try:
+        config = timm.models.get_pretrained_cfg(name)
+    except RuntimeError:
+        tagged = timm.list_models(f"{architecture}.*", include_tags=True) or [architecture]
+        raise InputError(unknown("timm model", f"{architecture}.{tag}", tagged)) from None
+    return config.hf_hub_id if config else None
+
+
+def weights_file(name: str, local: Path | None) -> Path:
+    """The user's file, else the copy downloaded earlier, else a download."""
+    source = repository(name)
+    if local is not None:
+        return _checked(Path(local))
+    if source is None:
+        raise InputError(
+            f"timm has no pretrained weights for '{name}'. Set `weights` to a safetensors file."
+        )
+    import huggingface_hub
+
+    stored = huggingface_hub.try_to_load_from_cache(source, _FILE)
+    if isinstance(stored, str):
+        return Path(stored)
+    try:
+        return Path(huggingface_hub.hf_hub_download(source, _FILE))
+    except Exception as error:  # the hub passes on the errors of whichever HTTP client it uses
+        raise InputError(
+            f"the pretrained weights of '{name}' are not stored here and could not be downloaded "
+            f"({type(error).__name__}). Fetch https://huggingface.co/{source}/resolve/main/{_FILE} "
+            "on another machine, and set the backbone's `weights` to that file."
+        ) from error
+
+
+def _checked(path: Path) -> Path:
+    from safetensors import SafetensorError, safe_open
+
+    try:
+        with safe_open(path, "numpy"):
+            return path
+    except (OSError, SafetensorError) as error:
+        raise InputError(
+            f"{path}: cannot read these weights ({error}). Set `weights` to a safetensors file; "
+            "pickled checkpoints (.pt, .pth, .bin) are never opened."
+        ) from error
+
+
+def create(name: str, size: int, weights: Weights | None, **options: Any) -> nn.Module:
+    """A timm model for images of this size. timm adapts the weights, and downloads nothing."""
+    import timm
+    import torch
+
+    repository(name)
+    config = timm.models.get_pretrained_cfg(name)
+    if config and config.fixed_input_size:
+        options["img_size"] = size
+    if weights:
+        state = {key: torch.tensor(value) for key, value in weights.items()}
+        options |= {"pretrained": True, "pretrained_cfg_overlay": {"state_dict": state}}
+    try:
+        network = timm.create_model(name, **options).eval()
+        with torch.no_grad():
+            network(torch.zeros(1, options.get("in_chans", 3), size, size))
+    except (AssertionError, KeyError, RuntimeError, TypeError, ValueError) as error:
+        usual = f" It was designed for {config.input_size[-1]}." if config else ""
+        advice = " Check too that `weights` holds this model's weights." if weights else ""
+        raise InputError(
+            f"the timm model '{name}' cannot be built for {size} px images "
+            f"({str(error).partition(chr(10))[0][:200]}). Set another `size`.{usual}{advice}"
+        ) from error
+    return network
+
+
+def given(context: Context) -> Weights:
+    """The pretrained weights of a job that needs them: random ones must never stand in."""
+    if not context.pretrained:
+        raise ValueError("context.pretrained must hold the contents of pretrained_file()")
+    return context.pretrained

@@ -1,0 +1,54 @@
+"""Any model of the timm library, pretrained or not."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from gaitray.arrays import Weights
+from gaitray.classifiers.network import NetworkClassifier
+from gaitray.classifiers.pretrained import RESNET18, create, given, repository, weights_file
+from gaitray.model import Context
+
+if TYPE_CHECKING:
+    from torch import Tensor, nn
+
+
+@dataclass(frozen=True, kw_only=True)
+class TimmModel(NetworkClassifier):
+    model: str
+    pretrained: bool = False
+    weights: Path | None = None  # a local safetensors file; it implies `pretrained`
+
+    @property
+    def _starts_trained(self) -> bool:
+        return self.pretrained or self.weights is not None
+
+    def pretrained_file(self) -> Path | None:
+        if self._starts_trained:
+            return weights_file(self.model, self.weights)
+        repository(self.model)  # refuses an unknown name before anything trains
+        return None
+
+    def build(self, classes: int, size: int, weights: Weights | None = None) -> nn.Module:
+        from torch import nn
+
+        from gaitray.training.normalise import Normalise
+
+        channels = 3 if self._starts_trained else 1
+        network: Any = create(self.model, size, weights, num_classes=classes, in_chans=channels)
+        mean, deviation = (network.pretrained_cfg[key][:channels] for key in ("mean", "std"))
+        return nn.Sequential(Normalise(mean, deviation), network)
+
+    def build_for_training(self, classes: int, size: int, context: Context) -> nn.Module:
+        return self.build(classes, size, given(context) if self._starts_trained else None)
+
+    def hidden(self, network: Any, pixels: Tensor) -> Tensor:
+        normalise, model = network
+        return model.forward_head(model.forward_features(normalise(pixels)), pre_logits=True)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ResNet18(TimmModel):
+    model: str = RESNET18

@@ -1,0 +1,64 @@
+"""The occlusion paper's restorer: its settings."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+from gaitray.arrays import Images
+from gaitray.model import Context
+from gaitray.occlusion import Occlusion
+from gaitray.restorers.base import Restore, Restorer
+
+DEFAULT_STEPS = 1200
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gan(Restorer):
+    """A U-Net, trained against a discriminator, that redraws the whole image."""
+
+    uses_mask: ClassVar[bool] = False
+    uses_gpu: ClassVar[bool] = True
+
+    steps: int | None = None  # 1,200 unless this or `epochs` is set
+    epochs: int | None = None  # passes over every pair of a training image and an occlusion
+    l1_weight: float = 100.0  # the adversarial loss has weight 1
+    kernel: int | None = None  # by default the paper's, which depends on the occlusions
+    size: int = 64
+    width: int = 32
+    batch_size: int = 16
+    learning_rate: float = 2e-4
+
+    def __post_init__(self) -> None:
+        if self.steps is not None and self.epochs is not None:
+            raise ValueError("set steps or epochs, not both")
+        for name in ("steps", "epochs", "width"):
+            if getattr(self, name) is not None and getattr(self, name) < 1:
+                raise ValueError(f"{name} must be at least 1")
+        if not 0 <= self.l1_weight < math.inf:
+            raise ValueError("l1_weight must be a finite number, 0 or more")
+        if self.kernel is not None and not 2 <= self.kernel <= 9:
+            raise ValueError("kernel must be from 2 to 9")
+        if self.size % 16 or not 16 <= self.size <= 512:
+            raise ValueError("size must be a multiple of 16, from 16 to 512")
+        if self.batch_size < 2:
+            raise ValueError("batch_size must be at least 2, for batch norm")
+        if not 0 < self.learning_rate <= 1:
+            raise ValueError("learning_rate must be above 0 and at most 1")
+
+    def kernel_for(self, occlusions: Sequence[Occlusion]) -> int:
+        if self.kernel is not None:
+            return self.kernel
+        if len(occlusions) > 1:
+            return 4
+        return 3 if occlusions[0].family == "component" else 5
+
+    def steps_for(self, pairs: int) -> int:
+        if self.epochs is None:
+            return self.steps or DEFAULT_STEPS
+        return math.ceil(self.epochs * pairs / self.batch_size)
+
+    def fit(self, images: Images, occlusions: Sequence[Occlusion], context: Context) -> Restore:
+        from gaitray.restorers.gan_training import fit_gan
+
+        return fit_gan(self, images, occlusions, context)

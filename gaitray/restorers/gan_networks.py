@@ -1,0 +1,67 @@
+"""The generator and the discriminator of `gan`."""
+
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+
+
+class Generator(nn.Module):
+    """A U-Net from images in [-1, 1] to images in [-1, 1]."""
+
+    def __init__(self, width: int, kernel: int) -> None:
+        super().__init__()
+        widths = [width, width, 2 * width, 2 * width]  # at 1/2, 1/4, 1/8 and 1/16 of the size
+        self.down = nn.ModuleList(
+            _activated(nn.Conv2d(before, after, kernel, 2, (kernel - 1) // 2, bias=False))
+            for before, after in pairwise([1, *widths])
+        )
+        self.middle = nn.Sequential(
+            nn.ZeroPad2d(((kernel - 1) // 2, kernel // 2) * 2),
+            _activated(nn.Conv2d(widths[-1], widths[-1], kernel, bias=False)),
+        )
+        self.up = nn.ModuleList(
+            _activated(_doubling(2 * before, after, kernel, bias=False))
+            for before, after in pairwise(widths[::-1])
+        )
+        last = _doubling(2 * width, 1, kernel, bias=True)
+        self.up.append(nn.Sequential(last, nn.Tanh()))
+        self.apply(_initialise)
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        skips = []
+        for layer in self.down:
+            pixels = layer(pixels)
+            skips.append(pixels)
+        pixels = self.middle(pixels)
+        for layer in self.up:
+            pixels = layer(torch.cat([pixels, skips.pop()], dim=1))
+        return pixels
+
+
+def discriminator(width: int, size: int) -> nn.Module:
+    """From images to the logit that each is real."""
+    widths = [1, width // 2 or 1, width, 2 * width]
+    layers: list[nn.Module] = []
+    for before, after in pairwise(widths):
+        layers += [
+            nn.Conv2d(before, after, 3, 2, 1, bias=False),
+            nn.BatchNorm2d(after),
+            nn.LeakyReLU(0.2, inplace=True),
+        ]
+    features = widths[-1] * (size // 8) ** 2
+    network = nn.Sequential(*layers, nn.Dropout(0.3), nn.Flatten(), nn.Linear(features, 1))
+    return network.apply(_initialise)
+
+
+def _activated(layer: nn.Conv2d | nn.ConvTranspose2d) -> nn.Module:
+    return nn.Sequential(layer, nn.BatchNorm2d(layer.out_channels), nn.ReLU(inplace=True))
+
+
+def _doubling(before: int, after: int, kernel: int, bias: bool) -> nn.ConvTranspose2d:
+    return nn.ConvTranspose2d(before, after, kernel, 2, (kernel - 1) // 2, kernel % 2, bias=bias)
+
+
+def _initialise(module: nn.Module) -> None:
+    if isinstance(module, nn.Conv2d | nn.ConvTranspose2d):
+        nn.init.normal_(module.weight, std=0.02)

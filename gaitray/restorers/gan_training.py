@@ -1,0 +1,91 @@
+"""The adversarial training of `gan`."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import l1_loss, softplus
+from torch.optim.swa_utils import update_bn
+
+from gaitray.arrays import Array, Images, Masks
+from gaitray.images import resize
+from gaitray.model import Context
+from gaitray.occlusion import Occlusion, hide
+from gaitray.restorers.base import Restore
+from gaitray.restorers.gan import Gan
+from gaitray.restorers.gan_networks import Generator, discriminator
+from gaitray.training.batches import resident, shuffled_batches, to_images, to_pixels
+from gaitray.training.device import autocast, place, seeded
+from gaitray.training.inference import infer
+from gaitray.training.loop import adam, descend, train
+
+CALIBRATION_IMAGES = 128
+
+
+def fit_gan(gan: Gan, images: Images, occlusions: Sequence[Occlusion], context: Context) -> Restore:
+    device = context.device
+    pairs = len(images) * len(occlusions)
+    steps = gan.steps_for(pairs)
+    # Only the pairs that training will reach are made.
+    chosen = np.random.default_rng(context.seed).permutation(pairs)[: steps * gan.batch_size]
+    rows, kinds = np.divmod(chosen, len(occlusions))
+    inputs = resident(_occlude(images, rows, [occlusions[k] for k in kinds], gan.size), device)
+    targets, target_of = resident(resize(images, gan.size), device), resident(rows, device)
+
+    with seeded(context):
+        generator = place(Generator(gan.width, gan.kernel_for(occlusions)), device)
+        critic = place(discriminator(gan.width, gan.size), device)
+        generator_optimiser = adam(generator.parameters(), gan.learning_rate, (0.5, 0.999))
+        critic_optimiser = adam(critic.parameters(), gan.learning_rate, (0.5, 0.999))
+        batches = shuffled_batches(len(inputs), gan.batch_size, device)
+
+        def cross_entropy(pixels: Tensor, real: bool) -> Tensor:
+            with autocast(device):
+                logits = critic(pixels).float()
+            return softplus(-logits if real else logits).mean()
+
+        def step() -> Tensor:
+            batch = next(batches)
+            clean = _signed(targets[target_of[batch]])
+            with autocast(device):
+                fake = generator(_signed(inputs[batch])).float()
+            critic_loss = cross_entropy(clean, True) + cross_entropy(fake.detach(), False)
+            descend(critic_optimiser, critic_loss)
+            loss = cross_entropy(fake, True) + gan.l1_weight * l1_loss(fake, clean)
+            descend(generator_optimiser, loss)
+            return (loss + critic_loss).detach()
+
+        # Running statistics trail the weights, badly so in a short run, so they are measured
+        # afresh. Training never reads them.
+        calibration = _signed(inputs[np.arange(CALIBRATION_IMAGES) % len(inputs)])
+
+        def restore(occluded: Images, masks: Masks) -> Images:
+            small = resize(hide(occluded, masks), gan.size)
+            drawn = infer(
+                generator,
+                lambda batch: to_images((generator(_signed(batch)).float() + 1) / 2),
+                small,
+                device=device,
+            )
+            return resize(drawn, occluded.shape[-1])
+
+        def restore_midway(occluded: Images, masks: Masks) -> Images:
+            update_bn([calibration], generator)
+            return restore(occluded, masks)
+
+        train(step, steps, context, restore_midway)
+        update_bn([calibration], generator)
+    return restore
+
+
+def _signed(images: Tensor) -> Tensor:
+    return (to_pixels(images) * 2 - 1).to(memory_format=torch.channels_last)
+
+
+def _occlude(images: Images, rows: Array, occlusions: Sequence[Occlusion], size: int) -> Images:
+    occluded = np.empty((len(rows), size, size), np.uint8)
+    for index, (row, occlusion) in enumerate(zip(rows, occlusions, strict=True)):
+        image = images[row, None]
+        occluded[index] = resize(hide(image, occlusion.masks(image)), size)[0]
+    return occluded

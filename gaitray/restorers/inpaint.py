@@ -1,0 +1,36 @@
+"""Classical inpainting, which knows nothing of bodies."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from gaitray.arrays import Images, Masks
+from gaitray.model import Context
+from gaitray.occlusion import Occlusion, hide
+from gaitray.restorers.base import Restore, Restorer
+
+
+@dataclass(frozen=True, kw_only=True)
+class Inpaint(Restorer):
+    """Continues the surrounding pixels inwards, by OpenCV's Navier-Stokes method."""
+
+    learns: ClassVar[bool] = False
+
+    radius: int = 3  # pixels, at the data's size
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.radius <= 100:  # OpenCV would clamp it in silence
+            raise ValueError("radius must be from 1 to 100")
+
+    def fit(self, images: Images, occlusions: Sequence[Occlusion], context: Context) -> Restore:
+        return self._restore
+
+    def _restore(self, occluded: Images, masks: Masks) -> Images:
+        import cv2
+
+        restored = hide(occluded, masks)
+        for image, mask in zip(restored, masks, strict=True):
+            image[:] = cv2.inpaint(image, mask.astype(np.uint8), self.radius, cv2.INPAINT_NS)
+        return restored

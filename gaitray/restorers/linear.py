@@ -1,0 +1,62 @@
+"""Ridge regression from the visible pixels to the hidden ones."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from gaitray.arrays import Images, Masks
+from gaitray.model import Context
+from gaitray.occlusion import Occlusion
+from gaitray.restorers.base import Restore, Restorer
+from gaitray.restorers.subspace import Subspace
+
+PENALTIES = (0.25, 1.0, 4.0, 16.0, 64.0, 256.0, 1024.0, 4096.0)
+FOLDS = 4
+TUNING_IMAGES = 1024
+PROBES_PER_FOLD = 32
+
+
+@dataclass(frozen=True, kw_only=True)
+class Linear(Restorer):
+    """Solves a ridge regression for each mask, on the training images' principal components."""
+
+    rank: int = 256  # components kept; the regression is exact for up to this many images
+    penalty: float | None = None  # squared grey levels; by default chosen by cross-validation
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.rank <= 4096:
+            raise ValueError("rank must be from 1 to 4096")
+        if self.penalty is not None and not 0.01 <= self.penalty <= 1e9:
+            raise ValueError("penalty must be from 0.01 to 1e9")
+
+    def fit(self, images: Images, occlusions: Sequence[Occlusion], context: Context) -> Restore:
+        penalty = self.penalty or self._choose_penalty(images, occlusions)
+        return partial(Subspace.of(images, self.rank).complete, penalty=penalty)
+
+    def _choose_penalty(self, images: Images, occlusions: Sequence[Occlusion]) -> float:
+        images = images[:: -(-len(images) // TUNING_IMAGES)]
+        # More pixels over the same body repeat the same evidence.
+        penalties = np.array(PENALTIES) * images[0].size / 64**2
+        if len(images) < FOLDS:
+            return penalties[len(penalties) // 2]
+        errors = np.zeros(len(penalties))
+        # Unshuffled folds keep a subject's near copies together, as samples are sorted by name.
+        for held in np.array_split(np.arange(len(images)), FOLDS):
+            subspace = Subspace.of(np.delete(images, held, axis=0), self.rank)
+            probes = images[held[:: -(-len(held) // PROBES_PER_FOLD)]]
+            masks = _masks_in_turn(probes, occlusions, first=held[0])
+            for index, penalty in enumerate(penalties):
+                restored = subspace.complete(probes, masks, penalty)
+                errors[index] += np.square(restored - probes.astype(float)).sum()
+        return penalties[errors.argmin()]
+
+
+def _masks_in_turn(images: Images, occlusions: Sequence[Occlusion], first: int) -> Masks:
+    return np.concatenate(
+        [
+            occlusions[turn % len(occlusions)].masks(image[None])
+            for turn, image in enumerate(images, first)
+        ]
+    )

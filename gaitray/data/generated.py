@@ -1,0 +1,130 @@
+"""GEIs of generated walkers, so that a study can run with no download.
+
+The differences between the classes are invented. They say nothing about real people.
+"""
+
+from dataclasses import asdict
+from typing import Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from gaitray.arrays import Array, Images
+from gaitray.data.dataset import Dataset
+from gaitray.data.walker import Body, energy_image
+from gaitray.errors import InputError, unknown
+from gaitray.images import digest
+
+# The occlusion paper's subjects. It has six walks of each, less five.
+_COHORT = {
+    ("child", "male"): 15,
+    ("child", "female"): 12,
+    ("adult", "male"): 28,
+    ("adult", "female"): 42,
+    ("senior", "male"): 15,
+    ("senior", "female"): 8,
+}
+_WALKS = 6
+_SUBJECTS_A_LOST_WALK = 24
+MAX_SUBJECTS = 20_000
+
+
+class _Trait(NamedTuple):
+    spread: float  # standard deviation between people of one class
+    # The rest are in units of `spread`.
+    walk: float  # standard deviation between one person's walks
+    female: float = 0  # women's mean less men's
+    child: float = 0  # less adults'
+    senior: float = 0
+
+
+_TRAITS = {
+    "legs": _Trait(0.011, 0.1, female=0.3, child=-1.5),
+    "chest": _Trait(0.006, 0.25, female=-0.9, child=0.3, senior=0.5),
+    "belly": _Trait(0.008, 0.25, female=-0.9, child=0.6, senior=1.3),
+    "hips": _Trait(0.006, 0.25, female=1.1),
+    "limbs": _Trait(0.07, 0.2, female=-0.7, child=0.7),
+    "hunch": _Trait(0.006, 0.25, female=-0.7, child=-0.6, senior=1.6),
+    "lean": _Trait(0.03, 0.35, female=-0.4, child=-0.5, senior=1.3),
+    "head_height": _Trait(0.006, 0.15, child=2.5),
+    "head_depth": _Trait(0.007, 0.15, female=-0.3, child=2.5),
+    "head_forward": _Trait(0.009, 0.4, female=-0.4, senior=1.3),
+    "hair": _Trait(0.012, 0.2, female=1.6),
+    "stride": _Trait(0.07, 0.4, female=-0.5, child=0.9, senior=-1.5),
+    "knee_lift": _Trait(0.07, 0.4, child=0.6, senior=-1.0),
+    "arm_swing": _Trait(0.08, 0.4, female=0.4, child=0.7, senior=-0.7),
+    "elbow": _Trait(0.1, 0.4, senior=0.5),
+}
+# With nothing else to tell the classes apart, these are far larger than life.
+_HEAD_SHIFTS = {
+    "female": {"hair": 0.06},
+    "child": {"head_depth": 0.07},
+    "senior": {"head_forward": 0.05},
+}
+
+
+def generate(
+    size: int = 64,
+    *,
+    subjects: int = 120,
+    differences: Literal["all", "head", "none"] = "all",
+    seed: int = 0,
+) -> Dataset:
+    """The occlusion paper's cohort, or as many `subjects` in its proportions.
+
+    `differences` is where the classes differ. It changes nothing else: one seed gives the same
+    people and walks, so "head" and "none" agree pixel for pixel below the head.
+    """
+    if not len(_COHORT) <= subjects <= MAX_SUBJECTS:
+        raise InputError(f"generated data takes 6 to {MAX_SUBJECTS:,} subjects, not {subjects:,}")
+    if differences not in ("all", "head", "none"):
+        raise InputError(unknown("differences", differences, ["all", "head", "none"]))
+    rng = np.random.default_rng(seed)
+    classes = rng.permutation(_classes(subjects)).tolist()
+    lost = subjects // _SUBJECTS_A_LOST_WALK
+    spread, walk_spread = np.array([(t.spread, t.spread * t.walk) for t in _TRAITS.values()]).T
+
+    images = np.empty((subjects * _WALKS - lost, size, size), np.uint8)
+    rows: list[tuple[str, ...]] = []
+    for number, (age, gender) in enumerate(classes, 1):
+        subject = f"g{number:0{len(str(subjects))}}"
+        person = _class_mean(age, gender, differences) + spread * _deviations(rng)
+        for walk in range(1, _WALKS + 1 - (number > subjects - lost)):
+            traits = person + walk_spread * _deviations(rng)
+            image = energy_image(Body(**dict(zip(_TRAITS, traits, strict=True))), size, rng)
+            images[len(rows)] = image
+            sequence = f"walk-{walk}"
+            rows.append((f"{subject}/{sequence}", digest(image), subject, gender, age, sequence))
+    table = pd.DataFrame(rows, columns=["sample", "digest", "subject", "gender", "age", "sequence"])
+    return Dataset(images, table, pd.DataFrame(columns=["item", "reason"]), generated=True)
+
+
+def typical(size: int = 64) -> Images:
+    """One GEI of an average generated adult."""
+    return energy_image(Body(), size, np.random.default_rng(0))
+
+
+def _classes(subjects: int) -> Array:
+    """[subject, (age, gender)], shared out by largest remainder."""
+    sizes = np.array(list(_COHORT.values()))
+    counts, remainders = np.divmod(sizes * subjects, sizes.sum())
+    counts[np.argsort(-remainders, kind="stable")[: subjects - counts.sum()]] += 1
+    return np.repeat(list(_COHORT), counts, axis=0)
+
+
+def _class_mean(age: str, gender: str, differences: str) -> Array:
+    mean = asdict(Body())
+    if differences == "all":
+        for name, trait in _TRAITS.items():
+            by_age = {"child": trait.child, "adult": 0, "senior": trait.senior}[age]
+            by_gender = trait.female * (0.5 if gender == "female" else -0.5)
+            mean[name] += trait.spread * (by_age + by_gender)
+    elif differences == "head":
+        for group in (age, gender):
+            for name, shift in _HEAD_SHIFTS.get(group, {}).items():
+                mean[name] += shift
+    return np.array([mean[name] for name in _TRAITS])
+
+
+def _deviations(rng: np.random.Generator) -> Array:
+    return rng.standard_normal(len(_TRAITS)).clip(-2.5, 2.5)  # no impossible bodies

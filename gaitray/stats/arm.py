@@ -1,0 +1,93 @@
+"""One side of a comparison, and the test of any weighted sum of sides."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from gaitray.arrays import Array
+from gaitray.stats.comparison import Comparison, Interval
+from gaitray.stats.design import Design, Metric, sample_weights
+from gaitray.stats.variance import variances
+
+
+@dataclass(frozen=True, eq=False)
+class Arm:
+    """The out-of-fold correctness of one model under one treatment."""
+
+    correct: Array  # [repeat, sample]; NaN where a prediction is missing
+    design: Design
+    metric: Metric = "balanced_accuracy"
+    withheld: str = ""  # the caller's own reason not to test it
+
+    @cached_property
+    def refusal(self) -> str:
+        missing = "predictions are missing" if np.isnan(self.correct).any() else ""
+        return self.withheld or missing or self.design.refusal
+
+    @cached_property
+    def accuracy(self) -> float:
+        """The arm's metric, over the predictions that it has."""
+        seen = ~np.isnan(self.correct).all(axis=0)
+        design = self.design
+        weights = design.weights[self.metric]
+        if not seen.all():
+            weights = sample_weights(design.subject[seen], design.label[seen], self.metric)
+        means = np.nanmean(self.correct[:, seen], axis=0, dtype=float)
+        return float(np.average(means, weights=weights))
+
+    def by_split(self) -> Array:
+        """`[repeat, fold]`: the metric on each split; NaN where a split has no predictions."""
+        fold = self.design.fold
+        fold = np.zeros(self.correct.shape, int) if fold is None else fold
+        weights = np.where(np.isnan(self.correct), 0, self.design.split_weights[self.metric])
+        member = fold[:, None] == np.arange(fold.max() + 1)[:, None]  # [repeat, fold, sample]
+        right = np.einsum("rks,rs->rk", member, weights * np.nan_to_num(self.correct))
+        with np.errstate(invalid="ignore"):
+            return right / np.einsum("rks,rs->rk", member, weights)
+
+    def interval(self, alpha: float = 0.05) -> tuple[float, float] | None:
+        """Approximate bounds on `accuracy`, in the widest scope that the design supports."""
+        if self.refusal:
+            return None
+        # Centred, or subjects that merely weigh differently would seem to disagree.
+        share = self.share - self.accuracy * self.subject_weight
+        tested = _test(self.accuracy, share, self, alpha)
+        found = tested.procedure or tested.cohort
+        return (max(found.low, 0.0), min(found.high, 1.0)) if found else None
+
+    @cached_property
+    def share(self) -> Array:
+        """`[repeat, subject]`: what each subject adds to each repeat's accuracy."""
+        weights = self.design.weights[self.metric]
+        return np.stack([np.bincount(self.design.subject, weights * row) for row in self.correct])
+
+    @cached_property
+    def subject_weight(self) -> Array:
+        return np.bincount(self.design.subject, self.design.weights[self.metric])
+
+
+def contrast(arms: Sequence[Arm], signs: Sequence[float], alpha: float = 0.05) -> Comparison:
+    """Test a weighted sum of arms: `(1, -1)` for a difference, `(1, -1, -1, 1)` for two's."""
+    terms = list(zip(signs, arms, strict=True))
+    # Rounded, so that a tie is exactly zero in any order.
+    estimate = round(sum(sign * arm.accuracy for sign, arm in terms), 14) + 0.0
+    reasons = [arm.withheld for arm in arms] + [arm.refusal for arm in arms]
+    if len({(arm.design, arm.correct.shape, arm.metric) for arm in arms}) > 1:
+        reasons.append("the two sides differ in their folds, samples or metric")
+    if any(reasons):
+        return Comparison(estimate, reason=next(filter(None, reasons)), alpha=alpha)
+    share = np.sum([sign * arm.share for sign, arm in terms], axis=0)
+    return _test(estimate, share, arms[0], alpha)
+
+
+def _test(estimate: float, share: Array, like: Arm, alpha: float) -> Comparison:
+    design = like.design
+    procedure, cohort = variances(share, like.subject_weight, design.stratum, design.subject_fold)
+    return Comparison(
+        estimate,
+        Interval(estimate, procedure, alpha) if procedure else None,
+        Interval(estimate, cohort, alpha),
+        alpha=alpha,
+    )

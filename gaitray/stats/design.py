@@ -1,0 +1,130 @@
+"""Who was tested in which fold: what each sample weighs, and whether a test is possible."""
+
+import hashlib
+from functools import cached_property
+from typing import Literal, get_args
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from gaitray.arrays import Array
+
+Metric = Literal["balanced_accuracy", "accuracy"]
+METRICS: tuple[Metric, ...] = get_args(Metric)
+MIN_SUBJECTS = 6
+MIN_FOLDS = 3
+UNTESTED = -1
+
+
+def encode(values: ArrayLike) -> tuple[Array, Array]:
+    """Codes and the sorted names that they index. A missing value gets the code -1."""
+    codes, names = pd.factorize(pd.Series(values))
+    names = np.array(names.tolist())
+    order = np.argsort(names)
+    return np.append(np.argsort(order), UNTESTED)[codes], names[order]
+
+
+def sample_weights(subject: Array, label: Array, metric: Metric) -> Array:
+    """Subjects count equally; for balanced accuracy, within classes that count equally."""
+    group = label if metric == "balanced_accuracy" else np.zeros_like(label)
+    pairs, pair, samples = np.unique(
+        group * (subject.max() + 1) + subject, return_inverse=True, return_counts=True
+    )
+    subjects = np.bincount(pairs // (subject.max() + 1))
+    return 1 / (np.count_nonzero(subjects) * subjects[group] * samples[pair])
+
+
+class Design:
+    """`fold` is `[repeat, sample]` codes, or None where a protocol fixes the one split."""
+
+    def __init__(self, sample: Array, subject: Array, label: Array, fold: Array | None) -> None:
+        self.subject, self.subjects = encode(subject)
+        self.label, self.classes = encode(label)
+        self.fold = fold
+        digest = hashlib.sha256()
+        for part in (sample, self.subject, self.subjects, self.label, self.classes, fold):
+            digest.update(b"" if part is None else part.tobytes())
+        self._key = digest.digest()
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Design) and self._key == other._key
+
+    def __hash__(self) -> int:
+        return hash(self._key)
+
+    @cached_property
+    def weights(self) -> dict[Metric, Array]:
+        """By metric, `[sample]` weights that sum to 1."""
+        return {metric: sample_weights(self.subject, self.label, metric) for metric in METRICS}
+
+    @cached_property
+    def split_weights(self) -> dict[Metric, Array]:
+        """By metric, `[repeat, sample]` weights that sum to 1 in each fold."""
+        if self.fold is None:
+            return {metric: weights[None] for metric, weights in self.weights.items()}
+        weights = {metric: np.zeros(self.fold.shape) for metric in METRICS}
+        for repeat, folds in enumerate(self.fold):
+            for fold in np.unique(folds[folds != UNTESTED]):
+                tested = folds == fold
+                for metric in METRICS:
+                    weights[metric][repeat, tested] = sample_weights(
+                        self.subject[tested], self.label[tested], metric
+                    )
+        return weights
+
+    @cached_property
+    def _first_sample(self) -> Array:
+        return np.unique(self.subject, return_index=True)[1]
+
+    @cached_property
+    def label_varies(self) -> bool:
+        return bool((self.label[self._first_sample][self.subject] != self.label).any())
+
+    @cached_property
+    def stratum(self) -> Array:
+        """`[subject]`: its class, or one stratum for all where a subject has no single class."""
+        label = self.label[self._first_sample]
+        return np.zeros_like(label) if self.fold is None or self.label_varies else label
+
+    @cached_property
+    def subject_fold(self) -> Array | None:
+        return None if self.fold is None else self.fold[:, self._first_sample]
+
+    @cached_property
+    def refusal(self) -> str:
+        """Why no test is valid here, or nothing."""
+        if self.fold is None or self.subject_fold is None:
+            count = len(self.subjects)
+            return f"{count} subjects; a test needs {MIN_SUBJECTS}" if count < MIN_SUBJECTS else ""
+        if (self.fold == UNTESTED).any():
+            return "predictions are missing: every repeat must test every sample"
+        leaking = (self.subject_fold[:, self.subject] != self.fold).any(axis=0)
+        if leaking.any():
+            name = self.subjects[self.subject[leaking].min()]
+            return f"subject {name} is in two folds of one repeat, so the split leaks"
+        return self._class_refusal(self.fold) or self._split_refusal(self.subject_fold)
+
+    def _class_refusal(self, fold: Array) -> str:
+        folds = int(fold.max()) + 1
+        needed = max(MIN_SUBJECTS, folds + 1)
+        for code, name in enumerate(self.classes):
+            members = self.label == code
+            count = len(np.unique(self.subject[members]))
+            if count < needed:
+                subjects = "1 subject" if count == 1 else f"{count} subjects"
+                return f"class '{name}' has {subjects}; a test needs {needed}"
+            if any(len(np.unique(row)) < folds for row in fold[:, members]):
+                return f"class '{name}' is missing from a fold"
+        return ""
+
+    @staticmethod
+    def _split_refusal(fold: Array) -> str:
+        if len(fold) < 2:
+            return "there is one repeat; a test needs 2"
+        if fold.max() + 1 < MIN_FOLDS:
+            return f"there are fewer than {MIN_FOLDS} folds"
+        partitions = {pd.factorize(row)[0].tobytes() for row in fold}
+        if len(partitions) < len(fold):
+            return "repeats reuse one partition of the subjects; each must draw its own"
+        return ""

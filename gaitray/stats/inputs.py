@@ -1,0 +1,139 @@
+"""Anyone's predictions, as arrays or as a table, checked and turned into arms."""
+
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from gaitray.arrays import Array
+from gaitray.errors import InputError, unknown
+from gaitray.stats.arm import Arm, contrast
+from gaitray.stats.comparison import Comparison
+from gaitray.stats.design import METRICS, UNTESTED, Design, Metric, encode
+
+
+def compare(
+    a: ArrayLike,
+    b: ArrayLike,
+    *,
+    subject: ArrayLike,
+    label: ArrayLike,
+    fold: ArrayLike,
+    metric: Metric = "balanced_accuracy",
+    alpha: float = 0.05,
+) -> Comparison:
+    """Test `a` minus `b`, under repeated cross-validation by subject.
+
+    `a`, `b` and `fold` are `[repeat, sample]`, the first two holding correctness (NaN where a
+    prediction is missing). `subject` and `label` are `[sample]`.
+    """
+    arms = [
+        arm_from_arrays(correct, subject=subject, label=label, fold=fold, metric=metric)
+        for correct in (a, b)
+    ]
+    return contrast(arms, (1, -1), alpha)
+
+
+def compare_identification(
+    a: ArrayLike, b: ArrayLike, *, subject: ArrayLike, alpha: float = 0.05
+) -> Comparison:
+    """Test `a` minus `b` on one fixed set of probes; each row of theirs is one seed."""
+    arms = [
+        arm_from_arrays(correct, subject=subject, label=subject, fold=None, metric="accuracy")
+        for correct in (a, b)
+    ]
+    return contrast(arms, (1, -1), alpha)
+
+
+def compare_tables(
+    a: pd.DataFrame, b: pd.DataFrame, *, metric: Metric = "balanced_accuracy", alpha: float = 0.05
+) -> Comparison:
+    """Test `a` minus `b`, each a table as for `arm_from_table`."""
+    return contrast([arm_from_table(table, metric=metric) for table in (a, b)], (1, -1), alpha)
+
+
+def arm_from_arrays(
+    correct: ArrayLike,
+    *,
+    subject: ArrayLike,
+    label: ArrayLike,
+    fold: ArrayLike | None,
+    metric: Metric = "balanced_accuracy",
+) -> Arm:
+    """Arrays as for `compare`. With `fold=None`, every repeat tests on one fixed split."""
+    values = np.atleast_2d(np.asarray(correct, dtype=float))
+    if values.ndim != 2 or np.isnan(values).all() or ((values < 0) | (values > 1)).any():
+        raise InputError("correctness must be a [repeat, sample] array of values from 0 to 1.")
+    folds = None if fold is None else np.atleast_2d(np.asarray(fold))
+    subject, label = np.asarray(subject), np.asarray(label)
+    if folds is not None and folds.shape != values.shape:
+        raise InputError(f"fold has shape {folds.shape}; correctness has {values.shape}.")
+    for name, column in (("subject", subject), ("label", label)):
+        if column.shape != values.shape[1:] or pd.isna(column).any():
+            raise InputError(f"{name} must give a value for each of {values.shape[1]} samples.")
+    return _arm(values, np.arange(len(subject)), subject, label, folds, metric)
+
+
+def arm_from_table(
+    table: pd.DataFrame, *, metric: Metric = "balanced_accuracy", fixed_split: bool = False
+) -> Arm:
+    """From the columns `repeat, fold, sample, subject, label, predicted`, in any order of rows.
+
+    A boolean column `correct` may replace `predicted`. A fixed split needs no `fold`.
+    """
+    keys = ["repeat", "sample", "subject", "label"] + ([] if fixed_split else ["fold"])
+    for column in [*keys, "correct" if "correct" in table else "predicted"]:
+        if column not in table:
+            raise InputError(f"the predictions have no column '{column}': add it.")
+        if column in keys and table[column].isna().any():
+            raise InputError(f"the predictions have an empty '{column}': fill it in every row.")
+    correct = _correctness(table)
+    if np.isnan(correct).all():
+        raise InputError("the table holds no prediction: check how its rows were selected.")
+
+    (repeat, repeats), (sample, samples) = encode(table["repeat"]), encode(table["sample"])
+    if np.bincount(repeat * len(samples) + sample).max() > 1:
+        raise InputError("a sample appears twice in one repeat: select the rows of one model.")
+
+    def grid(values: Array, empty: float) -> Array:
+        filled = np.full((len(repeats), len(samples)), empty, values.dtype)
+        filled[repeat, sample] = values
+        return filled
+
+    def by_sample(column: str) -> Array:
+        codes, names = encode(table[column])
+        last = grid(codes, UNTESTED).max(axis=0)
+        if (last[sample] != codes).any():
+            name = samples[sample[last[sample] != codes].min()]
+            raise InputError(f"sample {name} has more than one {column}: name samples uniquely.")
+        return names[last]
+
+    fold = None if fixed_split else grid(encode(table["fold"])[0].astype(float), np.nan)
+    subject, label = by_sample("subject"), by_sample("label")
+    return _arm(grid(correct, np.nan), samples, subject, label, fold, metric)
+
+
+def _correctness(table: pd.DataFrame) -> Array:
+    if "correct" in table:
+        return table["correct"].to_numpy(np.float32, na_value=np.nan)
+    (label, labels), (predicted, names) = encode(table["label"]), encode(table["predicted"])
+    if len(names) and (labels.dtype.kind == "U") != (names.dtype.kind == "U"):
+        raise InputError("one of 'label' and 'predicted' is text, the other not: convert one.")
+    code_of_prediction = np.append(pd.Index(labels).get_indexer(names), UNTESTED)[predicted]
+    return np.where(predicted == UNTESTED, np.nan, code_of_prediction == label).astype(np.float32)
+
+
+def _arm(
+    correct: Array, sample: Array, subject: Array, label: Array, fold: Array | None, metric: Metric
+) -> Arm:
+    if metric not in METRICS:
+        raise InputError(unknown("metric", metric, METRICS))
+    folds = None if fold is None else np.stack([encode(row)[0] for row in fold])
+    return Arm(correct, _shared(Design(sample, subject, label, folds)), metric)
+
+
+@lru_cache(maxsize=16)
+def _shared(design: Design) -> Design:
+    """The first of equal designs, so that a grid's arms work out its weights once."""
+    return design

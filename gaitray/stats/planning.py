@@ -1,0 +1,46 @@
+"""What a study of this size can detect, and what would sharpen it."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from gaitray.stats.comparison import Interval
+from gaitray.stats.variance import Part, Variance
+
+
+class Plan(NamedTuple):
+    """The smallest true difference that one test would detect with the given power."""
+
+    detectable: float
+    with_twice_the_subjects: float
+    with_twice_the_repeats: float
+
+    @property
+    def advice(self) -> str:
+        more_subjects = self.with_twice_the_subjects <= self.with_twice_the_repeats
+        return "more subjects" if more_subjects else "more repeats"
+
+
+def plan(interval: Interval, power: float = 0.8) -> Plan:
+    """An extrapolation from one tested comparison, in that interval's scope.
+
+    It errs on the cautious side: the variance among training sets is taken not to shrink.
+    """
+
+    def detectable(variance: Variance) -> float:
+        imagined = replace(interval, variance=variance)
+        return imagined.half_width(interval.alpha / 2) + imagined.half_width(1 - power)
+
+    now = interval.variance
+    return Plan(
+        detectable(now),
+        detectable(now._replace(subjects=_halved(now.subjects), least_error=now.least_error / 2)),
+        detectable(
+            now._replace(
+                seeds=_halved(now.seeds), training=now.training._replace(df=2 * now.training.df)
+            )
+        ),
+    )
+
+
+def _halved(part: Part) -> Part:
+    return Part(part.variance / 2, part.df * 2)

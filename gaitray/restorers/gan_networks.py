@@ -21,12 +21,14 @@ class Generator(nn.Module):
             _activated(nn.Conv2d(widths[-1], widths[-1], kernel, bias=False)),
         )
         self.up = nn.ModuleList(
-            _activated(_doubling(2 * before, after, kernel, bias=False))
+            _activated(_doubling(2 * before, after, kernel))
             for before, after in pairwise(widths[::-1])
         )
-        last = _doubling(2 * width, 1, kernel, bias=True)
+        last = _doubling(2 * width, 1, kernel)
         self.up.append(nn.Sequential(last, nn.Tanh()))
         self.apply(_initialise)
+        # A GEI is mostly black. Starting from grey, a short run is spent on the background.
+        last.bias = nn.Parameter(torch.tensor([-1.5]))
 
     def forward(self, pixels: Tensor) -> Tensor:
         skips = []
@@ -58,8 +60,8 @@ def _activated(layer: nn.Conv2d | nn.ConvTranspose2d) -> nn.Module:
     return nn.Sequential(layer, nn.BatchNorm2d(layer.out_channels), nn.ReLU(inplace=True))
 
 
-def _doubling(before: int, after: int, kernel: int, bias: bool) -> nn.ConvTranspose2d:
-    return nn.ConvTranspose2d(before, after, kernel, 2, (kernel - 1) // 2, kernel % 2, bias=bias)
+def _doubling(before: int, after: int, kernel: int) -> nn.ConvTranspose2d:
+    return nn.ConvTranspose2d(before, after, kernel, 2, (kernel - 1) // 2, kernel % 2, bias=False)
 
 
 def _initialise(module: nn.Module) -> None:

@@ -20,7 +20,7 @@ from gaitray.training.device import autocast, place, seeded
 from gaitray.training.inference import infer
 from gaitray.training.loop import adam, descend, train
 
-CALIBRATION_IMAGES = 128
+CALIBRATION_IMAGES = 64
 
 
 def fit_gan(gan: Gan, images: Images, occlusions: Sequence[Occlusion], context: Context) -> Restore:

@@ -12,7 +12,7 @@ from gaitray.occlusion import Occlusion
 from gaitray.restorers.base import Restore, Restorer
 from gaitray.restorers.subspace import Subspace
 
-PENALTIES = (0.25, 1.0, 4.0, 16.0, 64.0, 256.0, 1024.0, 4096.0)
+PENALTIES = tuple(4.0**power for power in range(8))
 FOLDS = 4
 TUNING_IMAGES = 1024
 PROBES_PER_FOLD = 32

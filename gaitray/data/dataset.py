@@ -6,6 +6,8 @@ import pandas as pd
 
 from gaitray.arrays import Images
 
+Omission = tuple[str, str]  # a row of `left_out`
+
 
 @dataclass(frozen=True)
 class Dataset:
@@ -16,3 +18,11 @@ class Dataset:
     table: pd.DataFrame
     left_out: pd.DataFrame  # item, reason
     generated: bool = False
+    turned: tuple[str, ...] = ()  # samples that were mirrored to face left
+    unlabelled: tuple[str, ...] = ()  # subjects that the label table lacks
+    unused_labels: tuple[str, ...] = ()  # subjects of the label table that have no image
+    filtered_out: int = 0  # samples that `where` did not ask for
+
+    @property
+    def attributes(self) -> list[str]:
+        return [name for name in self.table if name not in ("sample", "digest", "subject")]

@@ -1,0 +1,145 @@
+"""From a folder or a manifest to a data set."""
+
+import posixpath
+from collections.abc import Mapping
+from pathlib import Path
+from types import MappingProxyType
+
+import numpy as np
+import pandas as pd
+
+from gaitray.arrays import Images
+from gaitray.data.dataset import Dataset, Omission
+from gaitray.data.decoding import decode
+from gaitray.data.filters import Where, matching
+from gaitray.data.labels import Joined, join_labels, subjects_by_key
+from gaitray.data.layouts import frames_error, read_layout
+from gaitray.data.manifest import read_manifest
+from gaitray.data.orientation import facing_right
+from gaitray.errors import InputError
+from gaitray.images import (
+    IMAGE_SUFFIXES,
+    VIDEO_SUFFIXES,
+    UnreadableImageError,
+    digest,
+    list_names,
+    read_grey,
+)
+
+MANIFEST = "manifest.csv"
+
+
+def load(
+    path: Path,
+    *,
+    labels: Path | None = None,
+    where: Where = MappingProxyType({}),
+    size: int = 64,
+    age_groups: Mapping[str, float] | None = None,
+    cache: Path | None = None,
+) -> Dataset:
+    """The GEIs of a folder or a manifest that meet `where`, as squares of `size` facing left.
+
+    `age_groups` gives each group's lowest age. `cache` is a folder that keeps the decoded images;
+    they are pictures of individuals.
+    """
+    source, samples, left_out = _list_samples(path, labels, age_groups)
+    root = source if source.is_dir() else source.parent
+    if "frame" not in samples and _are_frames(root, samples["path"].tolist()):
+        raise frames_error(source, len(samples), samples["path"].iloc[0])
+    # `prepare` turns walkers by their motion, which is surer than anything a picture shows.
+    prepared = "frame" in samples or "cycle_frames" in samples
+    subjects = subjects_by_key(samples, source)
+    joined = join_labels(samples, subjects, labels, age_groups) if labels else Joined(samples)
+    wanted = matching(joined.samples, where, str(source))
+    table = _name_uniquely(joined.samples)[wanted].sort_values("sample", ignore_index=True)
+
+    images, problems = decode(root, table["path"].tolist(), size, cache)
+    unusable = [(table["path"][index], reason) for index, reason in problems.items()]
+    if len(unusable) == len(table):
+        name, reason = unusable[0]
+        raise InputError(
+            f"{source}: none of its {len(table):,} images is usable; {root / name} {reason}. "
+            "`gaitray prepare SOURCE OUT` makes GEIs from videos or silhouettes."
+        )
+    if problems:
+        images = np.delete(images, list(problems), axis=0)
+        table = table.drop(index=list(problems)).reset_index(drop=True)
+
+    turned = np.zeros(len(table), bool) if prepared else facing_right(images, table.get("view"))
+    images[turned] = images[turned, :, ::-1]
+    table["digest"] = [digest(image) for image in images]
+    _refuse_shared_images(table, source)
+    first = ["sample", "digest", "subject"]
+    return Dataset(
+        images,
+        table[[*first, *table.columns.drop([*first, "path"])]],
+        pd.DataFrame([*left_out, *joined.left_out, *unusable], columns=["item", "reason"]),
+        turned=tuple(table["sample"][turned]),
+        unlabelled=tuple(sorted(joined.unlabelled.intersection(table["subject"].tolist()))),
+        unused_labels=joined.unused,
+        filtered_out=int((~wanted).sum()),
+    )
+
+
+def _list_samples(
+    path: Path, labels: Path | None, age_groups: Mapping[str, float] | None
+) -> tuple[Path, pd.DataFrame, list[Omission]]:
+    """The folder or the manifest that was read, its samples, and what else it held."""
+    if not path.exists():
+        raise InputError(f"{path}: no such folder or manifest; check the path")
+    if (path / MANIFEST).is_file():
+        path = path / MANIFEST
+    elif path.is_dir():
+        names = list_names(path)
+        shared = posixpath.commonprefix([n for n in names if n.endswith((".png", MANIFEST))])
+        wrapped = posixpath.join(posixpath.dirname(shared), MANIFEST)
+        if wrapped not in names:
+            if labels and labels.resolve().is_relative_to(path.resolve()):
+                own = labels.resolve().relative_to(path.resolve()).as_posix()
+                names = [name for name in names if name != own]
+            return path, *read_layout(path, names, labelled=labels is not None)
+        path = path / wrapped
+    elif path.suffix.lower() in (*IMAGE_SUFFIXES, *VIDEO_SUFFIXES, ".zip", ".gz", ".tar"):
+        raise InputError(
+            f"{path}: is one {path.suffix} file. Give a folder of GEIs or a manifest; "
+            "`gaitray prepare SOURCE OUT` makes both from videos or silhouettes."
+        )
+    return path, *read_manifest(path, age_groups)
+
+
+def _are_frames(root: Path, names: list[str]) -> bool:
+    """Whether most of a few images lack the half-tones that moving limbs leave in a GEI."""
+    votes = []
+    for name in names[:: -(-len(names) // 15)]:
+        try:
+            image = read_grey(root / name)
+        except UnreadableImageError:
+            continue  # listed when all are decoded
+        if image.min() < image.max():
+            votes.append(_half_tones(image) < 0.02)
+    return sum(votes) > len(votes) / 2
+
+
+def _half_tones(image: Images) -> float:
+    body = image[image > image.max() // 4]
+    return float(np.mean(body < image.max() * 0.75))
+
+
+def _name_uniquely(samples: pd.DataFrame) -> pd.DataFrame:
+    """`a.png` beside `a.jpg` keep their whole paths."""
+    clash = samples["sample"].duplicated(keep=False)
+    return samples.assign(sample=samples["sample"].mask(clash, samples["path"]))
+
+
+def _refuse_shared_images(table: pd.DataFrame, source: Path) -> None:
+    distinct = table.drop_duplicates(["digest", "subject"])
+    again = distinct["digest"][distinct["digest"].duplicated()]
+    if len(again):
+        one, other = distinct[distinct["digest"] == again.iloc[0]].head(2).to_dict("records")
+        more = f" {len(again) - 1:,} more are shared likewise." if len(again) > 1 else ""
+        raise InputError(
+            f"{source}: {one['path']} (subject {one['subject']}) and {other['path']} (subject "
+            f"{other['subject']}) are the same image, which would leak across folds. "
+            f"Remove the wrong one.{more}"
+        )

@@ -1,0 +1,50 @@
+"""Samples that a table lists."""
+
+import posixpath
+from collections.abc import Mapping
+from pathlib import Path
+
+import pandas as pd
+
+from gaitray.data.dataset import Omission
+from gaitray.data.labels import label_by_subject
+from gaitray.data.tables import read_table
+from gaitray.data.values import tidy
+from gaitray.errors import InputError
+
+
+def read_manifest(
+    path: Path, age_groups: Mapping[str, float] | None
+) -> tuple[pd.DataFrame, list[Omission]]:
+    table = read_table(path, ("path", "subject"))
+    left_out: list[Omission] = []
+
+    def without(rows: pd.Series, reason: str) -> pd.DataFrame:
+        left_out.extend((f"{path.name}, row {row}", reason) for row in table.index[rows])
+        return table[~rows]
+
+    table = without(table["path"] == "", "has no path")
+    table = without(table["subject"] == "", "has no subject")
+    if table.empty:
+        raise InputError(f"{path}: no row has both a path and a subject; add one for each GEI")
+    table["path"] = [posixpath.normpath(name.replace("\\", "/")) for name in table["path"].tolist()]
+    table = tidy(table, path, age_groups)
+    table = without(table.duplicated(), "repeats an earlier row")
+    again = table["path"][table["path"].duplicated()]
+    if len(again):
+        rows = table.index[table["path"] == again.iloc[0]]
+        raise InputError(
+            f"{path}, rows {rows[0]} and {rows[1]}: {again.iloc[0]} is listed twice, with "
+            "different subjects or labels. Keep one row."
+        )
+    if "gender" in table:  # other labels, even age, may change from one walk to the next
+        table["gender"] = table["subject"].map(label_by_subject(table, "gender", path)).astype(str)
+    return table.assign(sample=_sample_names(table["path"].tolist())), left_out
+
+
+def _sample_names(paths: list[str]) -> list[str]:
+    """Paths that lead outside the manifest's folder lose the part that says where the data lies."""
+    outside = [name for name in paths if name.startswith(("/", "../")) or name[1:3] == ":/"]
+    shared = posixpath.commonprefix(outside)
+    shared = shared[: shared.rfind("/") + 1]
+    return [posixpath.splitext(name.removeprefix(shared))[0] for name in paths]

@@ -1,0 +1,38 @@
+"""When two spellings mean the same column or the same value."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+_SYNONYMS = {
+    "subject": r"p?id|(subject|subj|participant|person|patient)_?(id|no|number|code)?",
+    "gender": r"(sex|gender)(_m_f|_f_m)?",
+    "age": r"age(_in)?_(years?|yrs?|y)",
+    "path": r"(file|image)_?(path|name)|file",
+}
+_WHOLE_NUMBER = re.compile(r"0*(\d+)(?:[.,]0+)?")
+
+
+def plain_name(header: str) -> str:
+    return re.sub(r"[\W_]+", "_", unicodedata.normalize("NFKC", header).lower()).strip("_")
+
+
+def column_name(header: str) -> str:
+    """`Subject ID` is `subject`, `Sex` is `gender`, `Height (cm)` is `height_cm`."""
+    name = plain_name(header) or header.strip()
+    return next((usual for usual, form in _SYNONYMS.items() if re.fullmatch(form, name)), name)
+
+
+def match_key(value: str) -> str:
+    """The same for `008`, `8` and `8.0`, and for `Ana` and `ana`; not for `1.1` and `1.10`."""
+    text = unicodedata.normalize("NFKC", value).strip().casefold()
+    # Three digits after a separator may be thousands: 1.000 is not surely 1.
+    number = None if text.endswith((".000", ",000")) else _WHOLE_NUMBER.fullmatch(text)
+    return number[1] if number else text
+
+
+def some(values: Iterable[str], limit: int = 5) -> str:
+    """The first few values, for a message."""
+    listed = list(values)
+    more = f" and {len(listed) - limit:,} more" if len(listed) > limit else ""
+    return ", ".join(listed[:limit]) + more

@@ -1,0 +1,90 @@
+"""One spelling for each label: missing values, genders, age groups."""
+
+import re
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+
+from gaitray.data.spelling import match_key, some
+from gaitray.errors import InputError
+
+AGE_GROUPS: Mapping[str, float] = {"child": 0, "adult": 15, "senior": 65}  # by lowest age
+OLDEST = 125
+
+_MISSING = re.compile(r"[-\u2013\u2014?.]*|na|n\.a\.|#?n/a|nan|null|<na>|unknown|#[a-z/0]+[!?]")
+GENDERS = {
+    **dict.fromkeys(["m", "male", "man", "men", "boy", "男"], "male"),
+    **dict.fromkeys(["f", "w", "female", "woman", "women", "girl", "女"], "female"),
+}
+_YEARS = re.compile(r"([-+]?\d*[.,]?\d+)\s*(?:y|yrs?|years?)?")
+
+
+def tidy(table: pd.DataFrame, path: Path, age_groups: Mapping[str, float] | None) -> pd.DataFrame:
+    """`table`, indexed by row number in `path`, with NA for missing labels and ages in groups."""
+    table = table.copy()
+    for name in table.columns.difference(["subject", "path"]):
+        keys = _map(table[name], match_key)
+        keys = keys.mask(keys.str.fullmatch(_MISSING.pattern))
+        if name == "gender":
+            table[name] = _genders(keys.mask(keys == "none"), path)
+        elif name == "age":
+            table["age"], years = _ages(keys.mask(keys == "none"), path, age_groups)
+            if years.notna().any():
+                table["age_years"] = years
+        else:
+            spellings = dict(sorted(set(zip(keys.fillna(""), table[name], strict=True)))[::-1])
+            table[name] = _map(keys, spellings.get)
+    return table
+
+
+def _map(column: pd.Series, function: Callable[[str], str | None]) -> pd.Series:
+    return column.map({value: function(value) for value in column.dropna().unique()}).astype(str)
+
+
+def _genders(keys: pd.Series, path: Path) -> pd.Series:
+    genders = _map(keys, lambda key: GENDERS.get(key, key))
+    codes = genders[genders.str.fullmatch(r"-?\d+")]
+    if len(codes) and genders.isin(["male", "female"]).any():
+        raise InputError(
+            f"{path}, row {codes.index[0]}: the gender '{codes.iloc[0]}' is a code, but other rows "
+            "hold words. Data sets disagree on the codes, so use one or the other."
+        )
+    return genders
+
+
+def _ages(
+    keys: pd.Series, path: Path, age_groups: Mapping[str, float] | None
+) -> tuple[pd.Series, pd.Series]:
+    """Each row's group, and its age in years where that was given."""
+    groups = AGE_GROUPS if age_groups is None else age_groups
+    if not groups or len(set(groups.values())) < len(groups):
+        raise InputError("age_groups: give each group a lowest age of its own")
+    years = _map(keys, _years)
+    if years.isna().all() and age_groups is None:
+        return keys, years  # the table has its own groups
+    ages = _map(keys, partial(_age_group, groups=groups))
+    wrong = keys[ages == ""]
+    if len(wrong):
+        raise InputError(
+            f"{path}, row {wrong.index[0]}: the age '{wrong.iloc[0]}' is neither 0 to {OLDEST} "
+            f"years nor one of {some(groups)}. Correct it, or leave the cell empty."
+        )
+    return ages, years
+
+
+def _years(key: str) -> str | None:
+    number = _YEARS.fullmatch(key)
+    return f"{float(number[1].replace(',', '.')):g}" if number else None
+
+
+def _age_group(key: str, groups: Mapping[str, float]) -> str | None:
+    """None below the youngest group; "" for what is no age."""
+    years = _years(key)
+    if years is None:
+        return next((name for name in groups if match_key(name) == key), "")
+    if not 0 <= float(years) <= OLDEST:
+        return ""
+    reached = [name for name in groups if groups[name] <= float(years)]
+    return max(reached, key=groups.__getitem__, default=None)

@@ -1,26 +1,19 @@
-"""Finding, reading and sizing grey images."""
+"""Reading, writing and sizing grey images."""
 
 import hashlib
 import io
-import os
 import struct
 import warnings
-from collections.abc import Collection
 from pathlib import Path
 
 import cv2
 import numpy as np
-from natsort import natsort_keygen
 
 from gaitray.arrays import Array, Images
 from gaitray.errors import InputError
 from gaitray.files import atomic
 
-IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".pgm", ".webp")
-VIDEO_SUFFIXES = (".mp4", ".avi", ".mov", ".mkv", ".m4v", ".mpg", ".mpeg", ".webm", ".wmv")
 MAX_PIXELS = 40_000_000  # above an 8K frame
-
-natural = natsort_keygen()  # a sort key that puts 2 before 10
 
 
 class UnreadableImageError(InputError):
@@ -112,60 +105,3 @@ def resize(images: Images, size: int) -> Images:
     for index, image in enumerate(images):
         resized[index] = cv2.resize(image, (size, size), interpolation=method)
     return resized
-
-
-def find_files(root: Path, suffixes: Collection[str]) -> list[Path]:
-    """The files under `root` with these lower-case suffixes, in natural order."""
-    return [root / name for name in list_names(root) if name.lower().endswith(tuple(suffixes))]
-
-
-def list_names(root: Path) -> list[str]:
-    """Each file under `root` as `a/b.png`, and each empty folder as `a/`; no system clutter."""
-
-    def visit(folder: Path, prefix: str, parents: frozenset[Path]) -> list[str]:
-        real = folder.resolve()
-        if real in parents:  # a link back up the tree
-            return []
-        try:
-            entries = [entry for entry in os.scandir(folder) if not _is_clutter(entry.name)]
-        except OSError as error:
-            raise InputError(f"{folder}: cannot be opened ({error.strerror})") from None
-        names = [] if entries or not prefix else [prefix]
-        for entry in sorted(entries, key=lambda entry: (natural(entry.name), entry.name)):
-            if _is_folder(entry):
-                names += visit(Path(entry), f"{prefix}{entry.name}/", parents | {real})
-            else:
-                names.append(prefix + entry.name)
-        return names
-
-    return visit(root, "", frozenset())
-
-
-def _is_clutter(name: str) -> bool:
-    return name.startswith(".") or name.lower() in ("__macosx", "thumbs.db", "desktop.ini")
-
-
-def _is_folder(entry: os.DirEntry[str]) -> bool:
-    try:
-        return entry.is_dir()
-    except OSError:  # a link to itself
-        return False
-
-
-def facing(gei: Images) -> float:
-    """Negative if the walker faces left, positive if right, near 0 if frontal or unclear.
-
-    Knees bend forwards and toes point forwards, so both lie ahead of the calves. The value is that
-    lead as a share of the walker's height; mirroring the GEI negates it.
-    """
-    body = np.where(gei > gei.max() // 16, gei, 0).astype(np.float64)
-    rows = np.flatnonzero(body.any(axis=1))
-    if len(rows) < 16:
-        return 0.0
-    top, height = rows[0], rows[-1] + 1 - rows[0]
-
-    def centre(start: float, stop: float) -> float:
-        band = body[top + round(start * height) : top + round(stop * height)].sum(axis=0)
-        return np.average(np.arange(len(band)) - (len(band) - 1) / 2, weights=band + 1e-9)
-
-    return float((centre(0.6, 0.7) + centre(0.95, 1)) / 2 - centre(0.8, 0.9)) / height

@@ -1,0 +1,28 @@
+"""Finding, reading and sizing grey images, and telling which way a GEI faces."""
+
+from gaitray.images.finding import IMAGE_SUFFIXES, VIDEO_SUFFIXES, find_files, list_names, natural
+from gaitray.images.pixels import (
+    MAX_PIXELS,
+    UnreadableImageError,
+    digest,
+    read_grey,
+    resize,
+    write_png,
+)
+from gaitray.images.pose import facing, poses
+
+__all__ = [
+    "IMAGE_SUFFIXES",
+    "MAX_PIXELS",
+    "VIDEO_SUFFIXES",
+    "UnreadableImageError",
+    "digest",
+    "facing",
+    "find_files",
+    "list_names",
+    "natural",
+    "poses",
+    "read_grey",
+    "resize",
+    "write_png",
+]

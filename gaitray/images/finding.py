@@ -1,0 +1,52 @@
+"""The files under a folder, in the order that a person would number them."""
+
+import os
+from collections.abc import Collection
+from pathlib import Path
+
+from natsort import natsort_keygen
+
+from gaitray.errors import InputError
+
+IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".pgm", ".webp")
+VIDEO_SUFFIXES = (".mp4", ".avi", ".mov", ".mkv", ".m4v", ".mpg", ".mpeg", ".webm", ".wmv")
+
+natural = natsort_keygen()  # a sort key that puts 2 before 10
+
+
+def find_files(root: Path, suffixes: Collection[str]) -> list[Path]:
+    """The files under `root` with these lower-case suffixes, in natural order."""
+    return [root / name for name in list_names(root) if name.lower().endswith(tuple(suffixes))]
+
+
+def list_names(root: Path) -> list[str]:
+    """Each file under `root` as `a/b.png`, and each empty folder as `a/`; no system clutter."""
+
+    def visit(folder: Path, prefix: str, parents: frozenset[Path]) -> list[str]:
+        real = folder.resolve()
+        if real in parents:  # a link back up the tree
+            return []
+        try:
+            entries = [entry for entry in os.scandir(folder) if not _is_clutter(entry.name)]
+        except OSError as error:
+            raise InputError(f"{folder}: cannot be opened ({error.strerror})") from None
+        names = [] if entries or not prefix else [prefix]
+        for entry in sorted(entries, key=lambda entry: (natural(entry.name), entry.name)):
+            if _is_folder(entry):
+                names += visit(Path(entry), f"{prefix}{entry.name}/", parents | {real})
+            else:
+                names.append(prefix + entry.name)
+        return names
+
+    return visit(root, "", frozenset())
+
+
+def _is_clutter(name: str) -> bool:
+    return name.startswith(".") or name.lower() in ("__macosx", "thumbs.db", "desktop.ini")
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    try:
+        return entry.is_dir()
+    except OSError:  # a link to itself
+        return False

@@ -1,0 +1,110 @@
+"""What a researcher should know of a data set before training on it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from gaitray.data.dataset import Dataset
+from gaitray.data.outliers import OUTLYING, oddness
+from gaitray.data.sheet import contact_sheet
+from gaitray.data.spelling import some
+from gaitray.files import write_csv
+from gaitray.images import natural
+
+__all__ = ["Findings", "check", "contact_sheet", "summary", "write_items"]
+
+_HEADINGS = {
+    "left out": "Left out",
+    "no labels": "Subjects that the label table lacks",
+    "missing label": "Missing labels (left out of that task)",
+    "unused labels": "Subjects of the label table without images",
+    "duplicate": "Copies of another GEI of the same subject (kept)",
+    "outlier": "Outlying GEIs (kept)",
+    "turned": "Turned to face left",
+}
+_MOST_CLASSES_SHOWN = 12
+
+
+@dataclass(frozen=True)
+class Findings:
+    subjects: pd.Series  # the number of samples, by subject
+    classes: pd.DataFrame  # column, value, subjects, samples
+    items: pd.DataFrame  # kind, item, reason
+    filtered_out: int
+    generated: bool
+
+
+def check(dataset: Dataset, tasks: Sequence[str] | None = None) -> Findings:
+    """Counts the classes and missing labels of `tasks`, or of every attribute."""
+    columns = [name for name in dataset.attributes if tasks is None or name in tasks]
+    return Findings(
+        dataset.table.groupby("subject").size(),
+        pd.DataFrame(
+            _classes(dataset, columns), columns=["column", "value", "subjects", "samples"]
+        ),
+        pd.DataFrame(_items(dataset, columns), columns=["kind", "item", "reason"]),
+        dataset.filtered_out,
+        dataset.generated,
+    )
+
+
+def _classes(dataset: Dataset, columns: list[str]) -> Iterator[tuple[str, str, int, int]]:
+    for name in columns:
+        counts = dataset.table.groupby(name)["subject"].agg(["nunique", "size"])
+        for value, subjects, samples in counts.itertuples():
+            yield name, value, subjects, samples
+
+
+def _items(dataset: Dataset, columns: list[str]) -> Iterator[tuple[str, str, str]]:
+    table = dataset.table
+    for item, reason in dataset.left_out.itertuples(index=False):
+        yield "left out", item, reason
+    for subject in dataset.unlabelled:
+        yield "no labels", subject, "has no row in the label table"
+    labelled = table[~table["subject"].isin(dataset.unlabelled)]
+    for name in columns:
+        if name != "age_years":  # `age` tells of it
+            for sample in labelled["sample"][labelled[name].isna()]:
+                yield "missing label", sample, f"has no {name}"
+    for subject in dataset.unused_labels:
+        yield "unused labels", subject, "has labels but no image"
+    first = table.groupby("digest")["sample"].transform("first")
+    copies = first != table["sample"]
+    for sample, original in zip(table["sample"][copies], first[copies], strict=True):
+        yield "duplicate", sample, f"is the same image as {original}"
+    odd = pd.Series(oddness(dataset), table["sample"])
+    for sample, ratio in odd[odd > OUTLYING].sort_values(ascending=False, kind="stable").items():
+        yield "outlier", sample, f"is {ratio:.1f} times as far from other subjects as is usual"
+    for sample in dataset.turned:
+        yield "turned", sample, "faced right"
+
+
+def summary(findings: Findings) -> str:
+    """A few lines of plain text, however large the data."""
+    counts = findings.subjects
+    each = f"{counts.min()}" + (f" to {counts.max()}" if counts.max() > counts.min() else "")
+    kind = "generated GEIs" if findings.generated else "GEIs"
+    outside = f"; {findings.filtered_out:,} more are outside `where`" * bool(findings.filtered_out)
+    lines = [f"{counts.sum():,} {kind} of {len(counts):,} subjects ({each} each){outside}"]
+    for name, classes in findings.classes.groupby("column", sort=False):
+        lines.append(f"  {name}: {_describe(classes)}")
+    for kind, items in findings.items.groupby("kind", sort=False):
+        explained = kind in ("left out", "missing label")
+        examples = items["item"] + " " + items["reason"] if explained else items["item"]
+        lines.append(f"{_HEADINGS[kind]}: {len(items):,} ({some(examples, 3)})")
+    return "\n".join(lines)
+
+
+def _describe(classes: pd.DataFrame) -> str:
+    if len(classes) > _MOST_CLASSES_SHOWN:
+        return f"{len(classes):,} values"
+    rows = sorted(classes.itertuples(), key=lambda row: natural(row.value))
+    counts = ", ".join(f"{row.value} {row.samples:,}/{row.subjects:,}" for row in rows)
+    return f"{counts} (GEIs/subjects)"
+
+
+def write_items(findings: Findings, path: Path) -> None:
+    """Everything that `summary` counts, a row each with its reason."""
+    write_csv(path, findings.items)

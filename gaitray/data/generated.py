@@ -57,9 +57,9 @@ _TRAITS = {
 }
 # With nothing else to tell the classes apart, these are far larger than life.
 _HEAD_SHIFTS = {
-    "female": {"hair": 0.06},
-    "child": {"head_depth": 0.07},
-    "senior": {"head_forward": 0.05},
+    "female": {"hair": 0.07},
+    "child": {"head_depth": 0.075},
+    "senior": {"head_forward": 0.065},
 }
 
 

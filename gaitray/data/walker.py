@@ -13,14 +13,15 @@ from gaitray.arrays import Array, Images
 
 # Degrees through one cycle, from a heel strike to the next of the same foot.
 _PHASES = np.linspace(0, 1, 11)
-_THIGH = np.radians([21, 19, 11, 1, -9, -17, -10, 8, 21, 24, 21])
+_THIGH = np.radians([23, 20, 11, 0, -11, -20, -13, 6, 21, 25, 23])
 _KNEE = np.radians([4, 16, 14, 8, 7, 15, 39, 60, 47, 14, 4])
 _FOOT = np.radians([20, 2, 0, 0, -5, -20, -62, -55, -22, 8, 20])
 
 _CIRCLE = np.exp(2j * np.pi * np.arange(12) / 12)
-_FRAMES = 16  # of one step: in silhouette, the cycle's second step repeats the first
+_FRAMES = 25  # a cycle; odd, so that the second step does not repeat the first one's poses
 _SUBPIXEL = 4  # bits
-_RAGGED = 0.004  # body heights by which segmentation misses the outline in a frame
+_AHEAD = 0.009  # head and arms put the upper body's centre this far in front of the trunk's
+_RAGGED = 0.005  # body heights by which segmentation misses the outline in a frame
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,19 +29,19 @@ class Body:
     """A build and a gait; by default an average adult's. Lengths are in body heights."""
 
     legs: float = 0.52  # hip to sole
-    chest: float = 0.068  # half the trunk's depth there
-    belly: float = 0.068
-    hips: float = 0.068
+    chest: float = 0.073  # half the trunk's depth there
+    belly: float = 0.078
+    hips: float = 0.078
     limbs: float = 1.0  # thickness
     hunch: float = 0.0  # how far the upper back bulges
     lean: float = 0.02  # radians forwards
-    head_height: float = 0.135
-    head_depth: float = 0.115
+    head_height: float = 0.132
+    head_depth: float = 0.105
     head_forward: float = 0.012
-    hair: float = 0.005  # how far it stands out behind the head
+    hair: float = 0.0  # how far it stands out behind the head
     stride: float = 1.0
     knee_lift: float = 1.0
-    arm_swing: float = 0.27  # radians either way
+    arm_swing: float = 0.3  # radians either way
     elbow: float = 0.3  # radians of bend
 
 
@@ -51,7 +52,7 @@ def silhouette(body: Body, phase: float, size: int = 64) -> Images:
 
 def energy_image(body: Body, size: int, rng: np.random.Generator) -> Images:
     """The mean silhouette of one walk, with the ragged edges that segmentation leaves."""
-    phases = (np.arange(_FRAMES) + rng.random()) / (2 * _FRAMES)
+    phases = (np.arange(_FRAMES) + rng.random()) / _FRAMES
     outlines = [
         part + _RAGGED * rng.standard_normal(part.shape) for part in _outlines(body, phases)
     ]
@@ -71,7 +72,7 @@ def _outlines(body: Body, phases: Array) -> list[Array]:
     trunk = _trunk(body, back) * tilt
 
     # As for real GEIs, but never from the head's shape, which may then change on its own.
-    origin = trunk.real.mean() + 1j * (neck.imag - 0.16)
+    origin = trunk.real.mean() - _AHEAD + 1j * (neck.imag - 0.16)
     height = legs.imag.max(axis=(0, 2))[:, None] - origin.imag
     parts = [*legs, *arms, trunk, *(part + neck for part in _head(body))]
     return [(part - origin) / height + 0.5 for part in parts]
@@ -98,7 +99,8 @@ def _legs(body: Body, phases: Array) -> Array:
 
 
 def _arms(body: Body, phases: Array) -> Array:
-    swing = -np.cos(2 * np.pi * phases) * body.arm_swing  # against the leg of the same side
+    # Against the leg of the same side, and one arm further than the other.
+    swing = -np.cos(2 * np.pi * phases) * body.arm_swing * np.array([[[1.0]], [[0.55]]])
     bend = body.elbow + 0.7 * swing
     upper, joint, fore = (np.exp(1j * (swing - 0.07 + share * bend)) for share in (0, 0.5, 1))
     elbow, thick = 0.165j * upper, 0.029 * body.limbs
@@ -117,8 +119,8 @@ def _trunk(body: Body, back: float) -> Array:
     """Outline from the hip joint, upright."""
     chest, belly, hips, hunch = body.chest, body.belly, body.hips, body.hunch
     levels = -1j * back * np.array([-0.17, 0.05, 0.33, 0.66, 0.86, 1.0])
-    front = [-0.05, -(belly + 0.064) / 2, -belly, -chest + 0.004, -0.6 * chest, -0.026]
-    rear = [0.05, hips, 0.062 + hunch / 3, chest + 0.006 + hunch, chest + hunch, 0.038 + hunch / 2]
+    front = [-0.05, -(belly + 0.064) / 2, -belly, -chest + 0.004, -0.6 * chest, -0.028]
+    rear = [0.05, hips, 0.074 + hunch / 3, chest + 0.006 + hunch, chest + hunch, 0.046 + hunch / 2]
     return np.concatenate([levels + front, (levels + rear)[::-1]])
 
 
@@ -126,7 +128,7 @@ def _head(body: Body) -> list[Array]:
     """Neck, skull and hair, from the base of the neck. The crown stays where it is."""
     across, up = body.head_depth / 2, body.head_height / 2
     centre = -body.head_forward + 1j * (up - 0.16)
-    neck = np.array([-0.026 + 0.004j, -0.036 - 0.06j, 0.03 - 0.06j, 0.036 + 0.004j])
+    neck = np.array([-0.028 + 0.005j, centre - 0.03, centre + 0.04, 0.046 + 0.005j])
     skull = centre + across * _CIRCLE.real + 1j * up * _CIRCLE.imag
     hair = centre + (across + body.hair) / 2 * (1 + _CIRCLE.real) + 0.8j * up * _CIRCLE.imag
     return [neck, skull, hair]

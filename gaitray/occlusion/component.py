@@ -5,16 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from gaitray.arrays import Images, Masks
+from gaitray.images import facing
 from gaitray.occlusion.base import Occlusion
 from gaitray.occlusion.geometry import Box, box, rectangle
 
 # Bands of the body, as shares of its height from the top.
-_CHEST = (0.18, 0.31)
-_WAIST = (0.32, 0.45)
-_KNEES = (0.66, 0.72)
-_CALVES = (0.77, 0.86)
-_FEET = (0.96, 1.0)
-_DOUBT = 0.01  # body heights; calves that trail by less than this show no facing
+_CHEST = (0.19, 0.31)
+_WAIST = (0.33, 0.45)
+_FACES_RIGHT = 0.025  # frontal and rear views stay below this, and count as facing left
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,17 +27,11 @@ class Component(Occlusion):
     def mask(self, image: Images, rng: np.random.Generator) -> Masks:
         body = box(image)
         front, back = self.across
-        if front != -back and faces_right(image, body):
+        if front != -back and facing(image) > _FACES_RIGHT:
             front, back = -back, -front
         axis = _centre(image, body, self.torso)
         first, last = (max(round(axis + side * body.height), 0) for side in (front, back))
         return rectangle(image, body.rows(*self.rows), slice(first, last))
-
-
-def faces_right(image: Images, body: Box) -> bool:
-    """Knees bend one way only, so calves trail behind knees and feet. In doubt, left."""
-    knees, calves, feet = (_centre(image, body, band) for band in (_KNEES, _CALVES, _FEET))
-    return (knees + feet) / 2 - calves > _DOUBT * body.height
 
 
 def _centre(image: Images, body: Box, band: tuple[float, float]) -> float:
@@ -50,8 +42,8 @@ def _centre(image: Images, body: Box, band: tuple[float, float]) -> float:
 
 
 COMPONENTS: dict[str, Occlusion] = {
-    "head": Component(rows=(0.0, 0.17), across=(-0.19, 0.19)),
-    "shoulder": Component(rows=(0.17, 0.31), across=(-0.17, 0.17), torso=_WAIST),
+    "head": Component(rows=(0.0, 0.18), across=(-0.22, 0.22)),
+    "shoulder": Component(rows=(0.18, 0.32), across=(-0.17, 0.17), torso=_WAIST),
     "rh": Component(rows=(0.36, 0.58), across=(0.06, 0.26)),
     "lh": Component(rows=(0.36, 0.58), across=(-0.28, -0.06)),
     "butt": Component(rows=(0.47, 0.62), across=(-0.01, 0.15)),

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from gaitray.arrays import Images, Masks
+from gaitray.errors import InputError
 from gaitray.images import read_grey
 from gaitray.occlusion.base import Occlusion
 
@@ -33,4 +34,6 @@ class Drawn(Occlusion):
         count, height, width = images.shape
         drawing = vars(self)["_hidden"] * np.uint8(255)
         mask = cv2.resize(drawing, (width, height), interpolation=cv2.INTER_AREA) > 127
+        if not mask.any():
+            raise InputError(f"{self.path} hides nothing at {width} x {height}; draw it thicker")
         return np.tile(mask, (count, 1, 1))

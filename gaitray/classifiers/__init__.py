@@ -3,6 +3,7 @@
 from gaitray.classifiers.base import Classifier, Extractor
 from gaitray.classifiers.cnn import Cnn
 from gaitray.classifiers.forest import Forest
+from gaitray.classifiers.fusion import DenseNetFusion
 from gaitray.classifiers.knn import NearestNeighbours
 from gaitray.classifiers.network import NetworkClassifier
 from gaitray.classifiers.timm_model import ResNet18, TimmModel
@@ -15,4 +16,5 @@ BACKBONES: dict[str, type[Classifier]] = {
     "knn": NearestNeighbours,
     "forest": Forest,
     "timm": TimmModel,
+    "densenet-fusion": DenseNetFusion,
 }

@@ -30,9 +30,9 @@ class Cnn(NetworkClassifier):
 
         from gaitray.training.pooled_convolutions import PooledConvolutions
 
-        channels = (1, self.width, 2 * self.width, 4 * self.width)
-        units = (channels[-1] * (size // 8) ** 2, self.dense, self.dense // 2)
-        network = nn.Sequential(PooledConvolutions(channels))
+        widths = (self.width, 2 * self.width, 4 * self.width)
+        units = (widths[-1] * (size // 8) ** 2, self.dense, self.dense // 2)
+        network = nn.Sequential(PooledConvolutions(widths))
         for inputs, outputs in pairwise(units):
             network.extend([nn.Linear(inputs, outputs), nn.ReLU(), nn.Dropout(self.dropout)])
         return network.append(nn.Linear(units[-1], classes))

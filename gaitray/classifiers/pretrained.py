@@ -1,16 +1,11 @@
 """Finding timm's models and their pretrained weights."""
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from gaitray.arrays import Weights
 from gaitray.errors import InputError, unknown
 from gaitray.model import Context
-
-if TYPE_CHECKING:
-    from torch import nn
 
 RESNET18, DENSENET201 = "resnet18.tv_in1k", "densenet201.tv_in1k"
 _FILE = "model.safetensors"
@@ -70,7 +65,7 @@ def _checked(path: Path) -> Path:
         ) from error
 
 
-def create(name: str, size: int, weights: Weights | None, **options: Any) -> nn.Module:
+def create(name: str, size: int, weights: Weights | None, **options: Any) -> Any:
     """A timm model for images of this size. timm adapts the weights, and downloads nothing."""
     import timm
     import torch

@@ -1,0 +1,51 @@
+"""Linear discriminant analysis that fits even with one sample a class."""
+
+import numpy as np
+
+from gaitray.arrays import Array, Weights
+
+_TAIL = 4  # the power with which the probability of a far class falls
+
+
+def fit(features: Array, labels: Array, shrinkage: float, balance_classes: bool) -> Weights:
+    """The within-class covariance is shrunk toward a sphere, and is one if no class varies."""
+    from scipy import linalg
+
+    features = features.astype(np.float64)
+    counts = np.bincount(labels)
+    means = np.stack([features[labels == label].mean(0) for label in range(len(counts))])
+    centre = means.mean(0)
+    features -= means[labels]
+    means -= centre
+    covariance = features.T @ features / len(labels)
+    variance = covariance.diagonal().mean() or np.square(means).mean() or 1.0
+    covariance *= 1 - shrinkage
+    covariance[np.diag_indices_from(covariance)] += shrinkage * variance
+
+    root = linalg.cholesky(covariance, lower=True)
+    whitened = linalg.solve_triangular(root, means.T, lower=True)
+    axes = linalg.svd(whitened, full_matrices=False)[0][:, : max(len(counts) - 1, 1)]
+    projection = linalg.solve_triangular(root, axes, lower=True, trans="T")
+    return {
+        "centre": centre,
+        "projection": np.ascontiguousarray(projection),
+        "means": means @ projection,
+        "log_prior": np.zeros(len(counts)) if balance_classes else np.log(counts / len(labels)),
+    }
+
+
+def project(weights: Weights, features: Array) -> Array:
+    """Coordinates in which each class spreads equally in all directions."""
+    return (features - weights["centre"]) @ weights["projection"]
+
+
+def probabilities(weights: Weights, features: Array) -> Array:
+    """The Gaussian model's ranking and, for near classes, its odds.
+
+    Gaussian tails would round every far class to zero, and so lose its rank. These fall slower.
+    """
+    means = weights["means"]
+    scores = project(weights, features) @ means.T - np.square(means).sum(1) / 2
+    scores += weights["log_prior"]
+    odds = (1 + (scores.max(1, keepdims=True) - scores) / _TAIL) ** -_TAIL
+    return (odds / odds.sum(1, keepdims=True)).astype(np.float32)

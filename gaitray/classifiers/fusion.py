@@ -1,0 +1,131 @@
+"""The identification paper's method: averaged features of body regions, then discriminants."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from gaitray.arrays import Array, Weights
+from gaitray.classifiers import discriminant
+from gaitray.classifiers.base import Predictor
+from gaitray.classifiers.pretrained import DENSENET201, create, given, weights_file
+from gaitray.classifiers.ranges import MAX_SIZE, check_ranges
+from gaitray.classifiers.recipe import TrainedClassifier
+from gaitray.classifiers.regions import DENSENETS, RegionFeatures, architecture
+from gaitray.model import Context
+
+if TYPE_CHECKING:
+    from torch import nn
+
+_REGIONS = ("body", "arms", "legs")
+_TAIL = "tail."  # starts the names of the fine-tuned weights
+
+
+@dataclass(frozen=True, kw_only=True)
+class DenseNetFusion(TrainedClassifier):
+    """Inputs are the extractors' outputs: [sample, region, ...]."""
+
+    regions: tuple[Literal["body", "arms", "legs"], ...] = ("body", "arms", "legs")
+    body: tuple[float, float] = (0.0, 1.0)  # top and bottom, as shares of the image's height
+    arms: tuple[float, float] = (0.18, 0.56)
+    legs: tuple[float, float] = (0.53, 1.0)
+    trunk: str = DENSENET201
+    weights: Path | None = None  # a local safetensors file, in place of the download
+    size: int = 224
+    epochs: int = 0  # of fine-tuning; with 0 the whole trunk stays frozen
+    batch_size: int = 16
+    learning_rate: float = 1e-4
+    shrinkage: float = 0.5  # of the within-class covariance, toward a sphere
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_ranges(self, size=(32, MAX_SIZE), epochs=(0, 100_000), shrinkage=(1e-4, 1))
+        if not self.regions or len(set(self.regions) & set(_REGIONS)) < len(self.regions):
+            raise ValueError(f"regions must name some of {', '.join(_REGIONS)}, each at most once")
+        for region in _REGIONS:
+            top, bottom = getattr(self, region)
+            if not 0 <= top < bottom <= 1:
+                raise ValueError(f"{region} must be [top, bottom], with 0 <= top < bottom <= 1")
+        if self.epochs and architecture(self.trunk) not in DENSENETS:
+            raise ValueError(f"epochs must be 0 unless trunk is one of {', '.join(DENSENETS)}")
+
+    def pretrained_file(self) -> Path:
+        return weights_file(self.trunk, self.weights)
+
+    def extractors(self) -> tuple[RegionFeatures, ...]:
+        return tuple(
+            RegionFeatures(
+                trunk=self.trunk,
+                weights=self.weights,
+                size=self.size,
+                band=(float(top), float(bottom)),
+                pooled=self.epochs == 0,
+            )
+            for top, bottom in (getattr(self, region) for region in self.regions)
+        )
+
+    def fit(self, inputs: Array, labels: Array, context: Context) -> Weights:
+        if self.epochs:
+            return self._fine_tune(inputs, labels, context)
+        return self._discriminants(inputs.mean(1), labels)
+
+    def predictor(self, weights: Weights, context: Context) -> Predictor:
+        features = self._features(weights, context)
+        return lambda inputs: discriminant.probabilities(weights, features(inputs))
+
+    def embedder(self, weights: Weights, context: Context) -> Predictor:
+        features = self._features(weights, context)
+        return lambda inputs: discriminant.project(weights, features(inputs)).astype(np.float32)
+
+    def _discriminants(self, features: Array, labels: Array) -> Weights:
+        return discriminant.fit(features, labels, self.shrinkage, self.balance_classes)
+
+    def _fine_tune(self, inputs: Array, labels: Array, context: Context) -> Weights:
+        """One tail serves all regions, so that their features stay fit to be averaged."""
+        from torch import nn
+
+        from gaitray.training.batches import resident
+        from gaitray.training.device import place, seeded
+        from gaitray.training.weights import weights_of
+
+        tail = self._tail(given(context), context)
+        features = _through(tail, context)
+        activations = resident(inputs, context.device)
+
+        def apply(others: Array) -> Array:
+            fitted = self._discriminants(features(inputs), labels)
+            return discriminant.probabilities(fitted, features(others))
+
+        with seeded(context):
+            head = nn.Linear(DENSENETS[architecture(self.trunk)][1], int(labels.max()) + 1)
+            network = place(nn.Sequential(tail, head), context.device)
+            self.optimise(network, activations.__getitem__, labels, self.epochs, context, apply)
+        tuned = {_TAIL + name: value for name, value in weights_of(tail).items()}
+        return tuned | self._discriminants(features(inputs), labels)
+
+    def _features(self, weights: Weights, context: Context) -> Predictor:
+        if not self.epochs:
+            return lambda inputs: inputs.mean(1)
+        from gaitray.training.weights import load_weights
+
+        tail = self._tail(None, context)
+        names = [name for name in weights if name.startswith(_TAIL)]
+        load_weights(tail, {name.removeprefix(_TAIL): weights[name] for name in names})
+        return _through(tail, context)
+
+    def _tail(self, pretrained: Weights | None, context: Context) -> nn.Module:
+        from gaitray.training.densenet import FusedTail
+        from gaitray.training.device import place, seeded
+
+        with seeded(context):
+            densenet = create(self.trunk, 32, pretrained, num_classes=0)  # any size will do
+        return place(FusedTail(densenet), context.device)
+
+
+def _through(tail: nn.Module, context: Context) -> Predictor:
+    from gaitray.training.inference import infer
+
+    return lambda inputs: infer(tail, tail, inputs, device=context.device, chunk=4)

@@ -1,0 +1,100 @@
+"""Each rearrangement for speed computes what the plain module does."""
+
+import copy
+
+import pytest
+import timm
+import torch
+from hypothesis import example, given
+from hypothesis import strategies as st
+from torch import nn
+
+from gaitray.training.densenet import FusedTail, Tail, frozen_part
+from gaitray.training.device import place
+from gaitray.training.pooled_convolutions import PooledConvolutions
+
+
+def assert_close(actual, expected, share=1e-4):
+    tolerance = share * float(expected.detach().abs().max())
+    torch.testing.assert_close(actual.cpu().double(), expected.double(), rtol=0, atol=tolerance)
+
+
+def plain_blocks(fast):
+    layers = copy.deepcopy(fast.layers).double()
+    blocks = nn.Sequential(*(m for c in layers for m in (c, nn.LeakyReLU(), nn.MaxPool2d(2))))
+    return blocks, lambda pixels: blocks(pixels.double()).permute(0, 2, 3, 1).flatten(1)
+
+
+@given(
+    count=st.integers(1, 5),
+    height=st.integers(8, 37),
+    width=st.integers(8, 37),
+    widths=st.lists(st.integers(1, 9), min_size=1, max_size=3),
+    background=st.booleans(),
+)
+@example(count=3, height=128, width=128, widths=[4, 8, 16], background=True)  # two micro-batches
+def test_pooled_convolutions_match_plain_blocks(count, height, width, widths, background):
+    torch.manual_seed(0)
+    fast = place(PooledConvolutions(widths), "cpu")
+    blocks, plain = plain_blocks(fast)
+    pixels = torch.rand(count, 1, height, width)
+    if background:  # as in a GEI, where whole pooling windows tie
+        pixels[..., : width // 2] = 0
+
+    actual, expected = fast(pixels), plain(pixels)
+    assert_close(actual, expected)
+    direction = torch.randn_like(actual)
+    actual.backward(direction)
+    expected.backward(direction.double())
+    for ours, theirs in zip(fast.parameters(), blocks.parameters(), strict=True):
+        assert_close(ours.grad, theirs.grad)
+
+
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+def test_pooled_convolutions_match_in_bfloat16(device):
+    if device == "cuda" and not torch.cuda.is_available():
+        pytest.skip("needs CUDA")
+    torch.manual_seed(0)
+    fast, pixels = PooledConvolutions([4, 8, 8]), torch.rand(2, 1, 18, 18)
+    expected = plain_blocks(fast)[1](pixels)
+    with torch.autocast(device, torch.bfloat16):
+        assert_close(place(fast, device)(pixels.to(device)), expected, share=0.03)
+
+
+@pytest.fixture
+def densenet():
+    torch.manual_seed(0)
+    network = timm.models.DenseNet(growth_rate=4, block_config=(2, 2, 2, 6), num_classes=0)
+    for norm in network.modules():
+        if isinstance(norm, nn.BatchNorm2d):
+            norm.weight.data.normal_(0.7, 0.5)  # some scales are negative
+            norm.bias.data.normal_(0.2, 0.2)
+            norm.running_mean.normal_(0, 0.2)
+            norm.running_var.uniform_(0.5, 2)
+    return network.eval()
+
+
+@pytest.mark.parametrize("size", [64, 77])
+def test_the_two_parts_of_a_densenet_match_the_whole(densenet, size):
+    parts = copy.deepcopy(densenet)
+    frozen, tail = place(frozen_part(parts), "cpu"), place(Tail(parts), "cpu")
+    pixels = torch.randn(3, 3, size, size)
+    with torch.no_grad():
+        activations = frozen(pixels)
+
+    actual, expected = tail(activations), densenet(pixels)
+    assert_close(actual, expected)
+    direction = torch.randn_like(actual)
+    actual.backward(direction)
+    expected.backward(direction)
+    tuned = list(densenet.features.denseblock4.values())[3:]
+    kernels = [conv.weight for layer in tuned for conv in (layer.conv1, layer.conv2)]
+    for ours, theirs in zip(tail.parameters(), kernels, strict=True):
+        assert_close(ours.grad, theirs.grad)
+
+
+def test_the_fused_tail_averages_each_samples_own_regions(densenet):
+    with torch.no_grad():
+        stored = frozen_part(densenet)(torch.randn(6, 3, 64, 64)).unflatten(0, (2, 3)).half()
+    expected = torch.stack([Tail(densenet)(sample.float()).mean(0) for sample in stored])
+    assert_close(FusedTail(densenet)(stored), expected)

@@ -1,0 +1,99 @@
+import itertools
+
+import numpy as np
+import pytest
+import safetensors.numpy
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from torch import nn
+
+from gaitray.model import Context, DivergedError
+from gaitray.training.augment import jitter
+from gaitray.training.batches import resident, resize, shuffled_batches, to_images, to_pixels
+from gaitray.training.device import place, seeded
+from gaitray.training.inference import infer
+from gaitray.training.loop import adam, descend, train
+from gaitray.training.weights import load_weights, weights_of
+
+
+@given(count=st.integers(1, 40), batch_size=st.integers(1, 50))
+def test_batches_are_full_and_show_every_sample_equally_often(count, batch_size):
+    batches = list(itertools.islice(shuffled_batches(count, batch_size, "cpu"), count))
+    assert {len(batch) for batch in batches} == {batch_size}
+    assert torch.cat(batches).bincount().tolist() == [batch_size] * count
+
+
+def test_every_byte_survives_the_trip_through_pixels():
+    images = np.arange(256, dtype=np.uint8).reshape(1, 16, 16)[:, :, ::-1]
+    assert np.array_equal(to_images(to_pixels(resident(images, "cpu"))), images)
+
+
+def test_shrinking_does_not_alias():
+    stripes = torch.tensor([1.0, 0, 0, 0]).repeat(1, 1, 32, 8)
+    assert resize(stripes, (8, 8))[..., 1:-1].mean() == pytest.approx(0.25)
+
+
+def test_seeded_numbers_follow_the_seed_and_leave_the_callers_alone():
+    def draw(seed):
+        with seeded(Context(seed=seed)):
+            return torch.rand(1).item()
+
+    before = torch.get_rng_state()
+    assert draw(1) == draw(1) != draw(2)
+    assert torch.equal(torch.get_rng_state(), before)
+
+
+@pytest.mark.parametrize(
+    ("amounts", "reach"), [((0.1, 0, 0), 4), ((0, 0.2, 0), 2), ((0, 0, 30), 5)]
+)
+def test_jitter_moves_chosen_images_as_far_as_stated(amounts, reach):
+    torch.manual_seed(0)
+    pixels = torch.zeros(300, 1, 40, 40)
+    pixels[..., 19:21, 29:31] = 1  # 10 pixels right of the centre
+    chosen = torch.arange(300) > 0
+    moved = jitter(pixels, chosen, *amounts)[:, 0]
+    assert torch.equal(moved[0], pixels[0, 0])
+    rows, columns = (moved.sum(axis) @ torch.arange(40.0) / moved.sum((1, 2)) for axis in (2, 1))
+    farthest = max((rows - 19.5).abs().max(), (columns - 29.5).abs().max())
+    assert farthest == pytest.approx(reach, abs=0.25)
+
+
+@given(count=st.integers(1, 20), chunk=st.integers(1, 9))
+def test_inference_covers_every_input_and_restores_each_mode(count, chunk):
+    network = nn.Sequential(nn.Dropout(0.9), nn.Dropout(0.9).eval())
+    values = np.arange(count, dtype=np.float32)
+    result = infer(network, lambda a, b: network(a + b), values, values, device="cpu", chunk=chunk)
+    assert np.array_equal(result, 2 * values)
+    assert [module.training for module in network.modules()] == [True, True, False]
+
+
+def test_an_output_that_is_not_finite_is_refused():
+    with pytest.raises(DivergedError):
+        infer(nn.Identity(), torch.log, np.zeros(3), device="cpu")
+
+
+def test_training_reports_each_step_until_the_loss_diverges():
+    losses, reports = iter([1.0, 0.5, float("nan"), 0.1]), []
+    context = Context(report=lambda done, apply: reports.append(done))
+    with pytest.raises(DivergedError, match="step 3 of 4"):
+        train(lambda: torch.tensor(next(losses)), 4, context, print)
+    assert reports == [0.25, 0.5]
+
+
+def test_a_step_is_adams_and_touches_only_its_own_parameters():
+    ours, plain, other = (nn.Parameter(torch.ones(3)) for _ in range(3))
+    fused, reference = adam([ours], 0.1), torch.optim.Adam([plain], 0.1)
+    for _ in range(3):
+        descend(fused, (ours**2 * other).sum())
+        reference.zero_grad()
+        (plain**2).sum().backward()
+        reference.step()
+    torch.testing.assert_close(ours, plain)
+    assert other.grad is None
+
+
+def test_channels_last_weights_survive_safetensors():
+    saved, loaded = place(nn.Conv2d(2, 3, 3), "cpu"), nn.Conv2d(2, 3, 3)
+    load_weights(loaded, safetensors.numpy.load(safetensors.numpy.save(weights_of(saved))))
+    assert torch.equal(loaded.weight, saved.weight)

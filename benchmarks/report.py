@@ -1,0 +1,50 @@
+"""Time and memory of the report on the occlusion paper's grid, and with ten times the samples."""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from simulated_study import CLASSES, OCCLUSIONS, grid, simulate
+
+REPORT = """
+import sys, pathlib, gaitray.report, gaitray.study.results
+gaitray.report.write_report(gaitray.study.results.Results(pathlib.Path(sys.argv[1])))
+"""
+SECONDS, GIGABYTES, GROWTH = 20, 2, 10
+
+
+def measure(cells, scale):
+    """Wall seconds and peak gigabytes of a whole process that writes the report."""
+    with tempfile.TemporaryDirectory() as folder:
+        simulate(Path(folder), cells, samples=715 * scale, subjects=120 * scale, paper="occlusion")
+        start = time.perf_counter()
+        _, status, usage = os.wait4(subprocess.Popen([sys.executable, "-c", REPORT, folder]).pid, 0)
+        seconds = time.perf_counter() - start
+    if status:
+        raise SystemExit("The report failed.")
+    gigabytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+    cpu = usage.ru_utime + usage.ru_stime
+    print(f"{715 * scale:>5} samples: {seconds:.1f} s ({cpu:.1f} s of CPU), {gigabytes:.2f} GB")
+    return seconds, gigabytes
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--occlusions", type=int, default=len(OCCLUSIONS), help="fewer is quicker")
+    occlusions = list(OCCLUSIONS)[: parser.parse_args().occlusions]
+    backbones = ["cnn", "resnet18", "knn", "forest"]
+    cells = grid(CLASSES, backbones, occlusions, ["none", "specific", "general"])
+    print(f"{len(cells)} cells, 24 splits, simulated predictions")
+    (seconds, gigabytes), (longer, larger) = measure(cells, 1), measure(cells, 10)
+    growth = longer / seconds, larger / gigabytes
+    print(f"Ten times the samples: {growth[0]:.1f}x the time, {growth[1]:.1f}x the memory")
+    print(f"Targets: {SECONDS} s, {GIGABYTES} GB, {GROWTH}x")
+    return int(seconds > SECONDS or gigabytes > GIGABYTES or max(growth) > GROWTH)
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())

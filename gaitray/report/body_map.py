@@ -1,0 +1,109 @@
+"""The change in accuracy that hiding each region makes, painted on a generated walker."""
+
+from typing import Any
+
+import numpy as np
+
+from gaitray.arrays import Array
+from gaitray.report.content import Figure
+from gaitray.report.figures import wrapped
+from gaitray.report.grid import SLIDING, distinct
+from gaitray.report.outcomes import Outcome
+from gaitray.report.wording import signed
+from gaitray.study.record import Record, Region
+
+_PIXELS = 320  # the height of a panel
+_PANEL_INCHES = 2.3
+_PANELS_A_ROW = 5
+_OVERLAP = 0.1  # regions that share more than this of the smaller go to different panels
+_LEAST_SCALE = 10  # points; keeps mere noise pale
+
+
+def body_map(record: Record, title: str, losses: list[Outcome]) -> Figure:
+    changes = {(o.planned.a.backbone, o.planned.a.occlusion): o for o in losses}
+    regions = {name: record.regions[name] for _, name in changes}
+    layers = _layers(regions)
+    panels = [(name, layer) for name in distinct(b for b, _ in changes) for layer in layers]
+    columns = min(len(panels), _PANELS_A_ROW // len(layers) * len(layers) or _PANELS_A_ROW)
+    rows = -(-len(panels) // columns)
+    walker, masks = _enlarged(record, regions)
+    height, width = walker.shape
+    step = height + 30, width + 10
+    scale = max(_LEAST_SCALE, *(abs(100 * (o.estimate or 0)) for o in losses))
+
+    def draw(canvas: Any) -> None:
+        # One picture for all panels: an axes each would take several times as long.
+        axes = canvas.add_subplot(frameon=False, xticks=[], yticks=[])
+        shade = np.zeros((rows * step[0], columns * step[1]))
+        paint = np.full(shade.shape, np.nan)
+        for number, (backbone, layer) in enumerate(panels):
+            top, left = number // columns * step[0] + 30, number % columns * step[1]
+            place = np.s_[top : top + height, left : left + width]
+            found = {name: changes[backbone, name] for name in layer if (backbone, name) in changes}
+            shade[place] = walker
+            axes.text(left + width / 2, top - 6, wrapped(backbone, 22), ha="center", weight="bold")
+            if regions[layer[0]].family == SLIDING:
+                paint[place] = _mean_change(found, masks)
+                continue
+            for name, outcome in found.items():
+                mask = masks[name]
+                inner = mask & np.roll(mask, 2, axis=0) & np.roll(mask, 2, axis=1)
+                paint[place][inner] = 100 * (outcome.estimate or 0)
+                if mask.any():
+                    y, x = np.argwhere(mask).mean(axis=0)
+                    label = f"{wrapped(name, 14)}\n{signed(outcome.estimate or 0)}"
+                    label += "*" * outcome.shown
+                    axes.text(left + x, top + y, label, ha="center", va="center", fontsize=6)
+        colours = {"cmap": "coolwarm_r", "vmin": -scale, "vmax": scale}
+        image = axes.imshow(paint, alpha=0.8, interpolation="none", **colours)
+        axes.imshow(np.dstack([np.zeros((*shade.shape, 3)), 0.22 * shade]), interpolation="none")
+        label = "change when hidden, points"
+        canvas.colorbar(image, ax=axes, label=label, shrink=min(1.6 / rows, 0.8), fraction=0.05)
+
+    inches = max(columns * _PANEL_INCHES * step[1] / step[0] + 0.9, 4), rows * _PANEL_INCHES + 0.5
+    note = "The walker is generated. A star marks a change that is shown after Holm's correction."
+    if any(region.family == SLIDING for region in regions.values()):
+        note += " An unlabelled panel gives each pixel the mean of the sliding patches over it."
+    return Figure(title, inches, draw, note)
+
+
+def _layers(regions: dict[str, Region]) -> list[list[str]]:
+    """Groups of one family's regions that fit in one picture."""
+    pixels = {name: set(region.pixels) for name, region in regions.items()}
+
+    def fit(name: str, other: str) -> bool:
+        shared = len(pixels[name] & pixels[other])
+        apart = shared <= _OVERLAP * min(len(pixels[name]), len(pixels[other]))
+        family = regions[name].family
+        return family == regions[other].family and (apart or family == SLIDING)
+
+    layers: list[list[str]] = []
+    for name in regions:
+        home = next((layer for layer in layers if all(fit(name, other) for other in layer)), None)
+        if home is None:
+            layers.append([name])
+        else:
+            home.append(name)
+    return layers
+
+
+def _enlarged(record: Record, regions: dict[str, Region]) -> tuple[Array, dict[str, Array]]:
+    """The walker from 0 to 1, and each region's mask, without the empty sides."""
+    walker = np.array(record.figure) / 255
+    masks = {
+        name: np.isin(np.arange(walker.size), region.pixels).reshape(walker.shape)
+        for name, region in regions.items()
+    }
+    used = np.flatnonzero(np.any([walker > 0, *masks.values()], axis=(0, 1)))
+    zoom = len(walker) / _PIXELS
+    index = np.ix_(
+        (np.arange(_PIXELS) * zoom).astype(int),
+        used[0] + (np.arange(int((used[-1] + 1 - used[0]) / zoom)) * zoom).astype(int),
+    )
+    return walker[index], {name: mask[index] for name, mask in masks.items()}
+
+
+def _mean_change(found: dict[str, Outcome], masks: dict[str, Array]) -> Array:
+    total = sum(100 * (outcome.estimate or 0) * masks[name] for name, outcome in found.items())
+    with np.errstate(invalid="ignore"):
+        return np.divide(total, sum(masks[name] for name in found))

@@ -1,0 +1,83 @@
+"""What a section of the report is made of, before it becomes HTML, CSV, LaTeX or a picture."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple
+
+import pandas as pd
+
+from gaitray.report.wording import Number
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure as Canvas
+
+Row = Sequence[str | Number]
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Row]
+    note: str = ""
+    folded: bool = False  # detail, which the page shows on a click
+
+    @property
+    def numeric(self) -> list[bool]:
+        return [any(isinstance(entry, Number) for entry in column) for column in self._columns]
+
+    @property
+    def text(self) -> list[list[str]]:
+        return [[e if isinstance(e, str) else e.text for e in row] for row in self.rows]
+
+    def frame(self) -> pd.DataFrame:
+        """Numbers as numbers, and an interval as two more columns."""
+        columns = []
+        for name, entries in zip(self.header, self._columns, strict=True):
+            columns.append(
+                pd.Series([e if isinstance(e, str) else e.value for e in entries], name=name)
+            )
+            bounds = [None if isinstance(entry, str) else entry.bounds for entry in entries]
+            if any(bounds):
+                for end, suffix in enumerate(("low", "high")):
+                    values = [pair and pair[end] for pair in bounds]
+                    columns.append(pd.Series(values, name=f"{name} {suffix}"))
+        return pd.concat(columns, axis=1)
+
+    @property
+    def _columns(self) -> list[Row]:
+        return list(zip(*self.rows, strict=True))
+
+
+@dataclass(frozen=True, eq=False)
+class Figure:
+    title: str
+    inches: tuple[float, float]
+    draw: Callable[[Canvas], None]
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Verbatim:
+    title: str
+    text: str
+
+
+Block = str | Table | Figure | Verbatim
+
+
+class Finding(NamedTuple):
+    topic: str
+    text: str
+    headline: bool = False  # also in the summary that ends a run
+
+
+@dataclass
+class Section:
+    """Left out of the page if it has no blocks."""
+
+    title: str
+    blocks: list[Block] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)

@@ -1,0 +1,61 @@
+"""Figures as PNG and PDF, in one style."""
+
+import io
+import textwrap
+from typing import Any
+
+from gaitray.report.content import Figure
+
+# Okabe and Ito's palette, which colour-blind readers can tell apart.
+_COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"]
+_MARKERS = "osD^v"
+_CHARACTERS_AN_INCH = 17
+_STYLE: Any = {
+    "text.parse_math": False,  # a label with dollar signs stays text
+    "text.usetex": False,
+    "font.size": 8,
+    "axes.titlesize": 8.5,
+    "axes.titley": 1.0,  # placing titles automatically measures every tick again
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+    "pdf.fonttype": 42,  # publishers refuse the default, Type 3
+}
+
+
+def series_style(number: int) -> dict[str, Any]:
+    return {"color": _COLOURS[number % len(_COLOURS)], "marker": _MARKERS[number % len(_MARKERS)]}
+
+
+def legend(canvas: Any, names: list[str]) -> None:
+    """One legend above all panels, for series drawn in `series_style`."""
+    from matplotlib.lines import Line2D
+
+    handles = [Line2D([], [], markersize=4, **series_style(i)) for i in range(len(names))]
+    fitting = canvas.get_figwidth() * _CHARACTERS_AN_INCH // (max(map(len, names)) + 12)
+    canvas.legend(handles, names, loc="outside upper center", ncols=max(int(fitting), 1))
+
+
+def wrapped(label: str, width: int = 28) -> str:
+    return textwrap.fill(label, width)
+
+
+def render(figure: Figure, caveat: str) -> dict[str, bytes]:
+    """By file suffix. The title and the caveat are in the picture, so they travel with it."""
+    import matplotlib
+    from matplotlib.figure import Figure as Canvas
+
+    footer = wrapped(f"{figure.title}. {caveat}", int(figure.inches[0] * _CHARACTERS_AN_INCH))
+    files = {}
+    with matplotlib.rc_context(_STYLE):
+        canvas = Canvas(figure.inches, layout="constrained")
+        figure.draw(canvas)
+        canvas.supxlabel(footer, x=0.01, ha="left", fontsize=7, color="0.35")
+        # Laid out once, without the trial drawing that each `savefig` would make.
+        canvas.get_layout_engine().execute(canvas)  # type: ignore[union-attr]
+        canvas.set_layout_engine(None)
+        for suffix, metadata in (("png", {}), ("pdf", {"CreationDate": None})):
+            buffer = io.BytesIO()
+            canvas.savefig(buffer, format=suffix, dpi=200, metadata=metadata)
+            files[suffix] = buffer.getvalue()
+    return files

@@ -1,0 +1,71 @@
+"""What the report keeps of one cell's predictions."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from gaitray import stats
+from gaitray.arrays import Array
+from gaitray.stats.design import Metric, encode, sample_weights
+from gaitray.study.record import Cell, CellState
+
+IDENTITY = "identity"
+LEAKY = "images"  # the protocol that puts a subject on both sides of a split
+
+
+@dataclass(frozen=True)
+class Scores:
+    arm: stats.Arm
+    # Clean cells of a class task: [true, predicted] shares, weighted as the accuracies are.
+    confusion: pd.DataFrame | None = None
+    # Identity: the share of probes whose subject is among the first 1, 2, ... matches.
+    matches: Array | None = None
+
+    def accuracy(self, metric: Metric) -> float:
+        return replace(self.arm, metric=metric).accuracy
+
+    def rank(self, rank: int) -> float:
+        assert self.matches is not None
+        return float(self.matches[min(rank, len(self.matches)) - 1])
+
+
+def score(state: CellState, rows: pd.DataFrame, metric: Metric) -> Scores:
+    cell = state.cell
+    withheld = "the split by image leaks" if cell.protocol == LEAKY else unfinished(state)
+    if cell.task == IDENTITY:
+        if rows["fold"].any():  # a probe meets each other view's gallery: each meeting is a trial
+            rows = rows.assign(sample=rows["sample"].astype(str) + "/" + rows["fold"].astype(str))
+        rows = rows.assign(correct=rows["rank"] == 1)
+        arm = stats.arm_from_table(rows, metric="accuracy", fixed_split=True)
+        ranks = np.bincount(rows["rank"] - 1, _row_weights(rows, "accuracy"))
+        return Scores(replace(arm, withheld=withheld), matches=ranks.cumsum() / ranks.sum())
+    arm = replace(stats.arm_from_table(rows, metric=metric), withheld=withheld)
+    return Scores(arm, confusion=_confusion(rows) if cell.occlusion == "clean" else None)
+
+
+def unfinished(state: CellState) -> str:
+    """Why the cell's predictions are incomplete, or nothing."""
+    if state.state == "failed":
+        return f"a cell failed: {state.reason}"
+    return "a cell is still waiting" if state.state == "waiting" else ""
+
+
+def probe_and_view(cell: Cell) -> tuple[str, str]:
+    probe, slash, view = cell.subset.rpartition("/")
+    return (probe, view) if slash else (view, "all")
+
+
+def _row_weights(rows: pd.DataFrame, metric: Metric) -> Array:
+    return sample_weights(encode(rows["subject"])[0], encode(rows["label"])[0], metric)
+
+
+def _confusion(rows: pd.DataFrame) -> pd.DataFrame:
+    """Its recalls average to the balanced accuracy, and its rows sum to the classes' shares."""
+    (label, labels), (predicted, names) = encode(rows["label"]), encode(rows["predicted"])
+    classes = np.union1d(labels, names)
+    recalls = np.zeros((len(labels), len(classes)))
+    column = classes.searchsorted(names)[predicted]
+    np.add.at(recalls, (label, column), len(labels) * _row_weights(rows, "balanced_accuracy"))
+    shares = np.bincount(label, _row_weights(rows, "accuracy"))
+    return pd.DataFrame(recalls * shares[:, None], labels, classes)

@@ -1,0 +1,30 @@
+"""What is unfinished or was left out."""
+
+from gaitray.report.content import Finding, Section, Table
+from gaitray.report.grid import Grid
+from gaitray.report.outcomes import Outcome
+from gaitray.report.wording import counted, describe
+
+
+def section(grid: Grid, outcomes: list[Outcome]) -> Section:
+    made = Section("What is missing", [*grid.record.gaps])
+    unfinished = [state for state in grid.states.values() if state.state != "done"]
+    failed = [state for state in unfinished if state.state == "failed"]
+    if unfinished:
+        text = (
+            f"The study is unfinished. Of {counted(len(grid.states), 'cell')}, failed: "
+            f"{len(failed)}; waiting: {len(unfinished) - len(failed)}. Their comparisons count "
+            "with p = 1."
+        )
+        if failed:
+            text += f" The first failure is {describe(failed[0].cell)}: {failed[0].reason}"
+        made.findings.append(Finding("The study", text, headline=True))
+        rows = [
+            [describe(state.cell), state.state, state.reason]
+            for state in sorted(unfinished, key=lambda state: state.state)
+        ]
+        made.blocks.append(Table("Unfinished cells", ["cell", "state", "reason"], rows))
+    if gaps := grid.record.gaps:
+        more = f" The page lists {len(gaps) - 1} more." if gaps[1:] else ""
+        made.findings.append(Finding("The study", gaps[0] + more, headline=True))
+    return made

@@ -1,0 +1,80 @@
+"""A methods paragraph, to paste into a paper."""
+
+from collections.abc import Iterator
+
+from gaitray.report.content import Section
+from gaitray.report.grid import Grid, distinct
+from gaitray.report.outcomes import Outcome
+from gaitray.report.scores import IDENTITY, LEAKY
+from gaitray.report.sections.restoration import masks_sentence
+from gaitray.report.wording import counted, listed
+
+_TRAINING = {
+    "clean": "on clean images",
+    "matched": "on images treated as their test images were",
+    "mixed": "on a mixture of clean and occluded images",
+}
+_MODES = {"specific": "each occlusion", "general": "each family of occlusions"}
+
+
+def section(grid: Grid, outcomes: list[Outcome]) -> Section:
+    sentences = [*_design(grid), *_validation(grid, outcomes), grid.record.note]
+    return Section("Methods", [" ".join(sentences).strip()])
+
+
+def _all(names: list[str]) -> str:
+    return listed(distinct(names), len(names))
+
+
+def _design(grid: Grid) -> Iterator[str]:
+    record, cells = grid.record, list(grid.states)
+    kind = "generated image" if record.generated else "image"
+    yield (
+        f"We used gaitray to predict {_all([cell.task for cell in cells])} from "
+        f"{counted(record.samples, kind)} of {counted(record.subjects, 'subject')}."
+    )
+    training = _all([_TRAINING[cell.train_on] for cell in cells])
+    yield f"We trained {_all([cell.backbone for cell in cells])} {training}."
+    if record.regions:
+        families = _all([region.family for region in record.regions.values()])
+        occlusions = counted(len(record.regions), "occlusion")
+        yield f"Test images were also scored under {occlusions} ({families})."
+    if restored := [cell for cell in cells if cell.mode != "none"]:
+        yield (
+            f"Occluded images were restored with {_all([cell.method for cell in restored])}, one "
+            f"restorer for {_all([_MODES[cell.mode] for cell in restored])}, fitted on training "
+            f"data only. {masks_sentence(record)}"
+        )
+    models = record.backbones | record.restorers
+    if tuned := [name for name, model in models.items() if model.search]:
+        yield f"The settings of {_all(tuned)} were searched without the test data."
+
+
+def _validation(grid: Grid, outcomes: list[Outcome]) -> Iterator[str]:
+    record = grid.record
+    protocols = distinct(cell.protocol for cell in grid.cells if cell.task != IDENTITY)
+    repeats = counted(record.repeats, "repeat")
+    if set(protocols) - {LEAKY}:
+        yield (
+            f"Classifiers were evaluated by {record.folds}-fold cross-validation with disjoint "
+            f"subjects ({repeats}, seed {record.seed})."
+        )
+    if protocols:
+        metric = record.metric.replace("_", " ")
+        yield f"We report {metric}, with every subject weighted equally."
+    if LEAKY in protocols:
+        yield "Results split by image share subjects between training and testing; none was tested."
+    if identity := [cell.protocol for cell in grid.cells if cell.task == IDENTITY]:
+        yield (
+            f"Identification followed {_all(identity)} ({repeats}); rank-1 accuracy is the mean "
+            "over subjects, and views were pooled by subject for testing."
+        )
+    if any(outcome.scope("cohort") for outcome in outcomes):
+        training = any(outcome.scope("procedure") for outcome in outcomes)
+        yield (
+            "Differences were tested with gaitray's t-test on subjects' mean differences, whose "
+            f"variance has terms for subjects{', training sets' * training} and seeds, with "
+            "Satterthwaite's degrees of freedom. It is not a published test: its false-positive "
+            "rate was checked by simulation, and its intervals are approximate. Holm's correction "
+            f"was applied within each question, task and backbone, at level {record.alpha:g}."
+        )

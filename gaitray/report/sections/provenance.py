@@ -1,0 +1,24 @@
+"""The data, settings, versions and hardware behind the figures."""
+
+import json
+
+from gaitray.report.content import Section, Table, Verbatim
+from gaitray.report.grid import Grid
+from gaitray.report.outcomes import Outcome
+
+
+def section(grid: Grid, outcomes: list[Outcome]) -> Section:
+    record = grid.record
+    facts = {"data fingerprint": record.fingerprint, "seed": str(record.seed), **record.provenance}
+    models = {
+        name: method.model_dump(exclude_none=True)
+        for name, method in (*record.backbones.items(), *record.restorers.items())
+    }
+    return Section(
+        "Provenance",
+        [
+            Table("Data, versions and hardware", ["item", "value"], list(facts.items())),
+            Verbatim("Study settings", json.dumps(record.settings, indent=2, ensure_ascii=False)),
+            Verbatim("Model settings", json.dumps(models, indent=2, ensure_ascii=False)),
+        ],
+    )

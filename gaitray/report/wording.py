@@ -1,0 +1,107 @@
+"""How the report names things and writes numbers."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from gaitray.report.scores import IDENTITY, LEAKY
+from gaitray.stats import Interval
+from gaitray.study.record import Cell, Record
+
+GENERATED = "The data are generated, and say nothing about real people."
+MISSING = "missing"
+
+
+class Number(NamedTuple):
+    """A table's entry: `text` for readers, the rest for the CSV."""
+
+    text: str
+    value: float | None = None
+    bounds: tuple[float, float] | None = None
+
+
+def caveat(record: Record) -> str:
+    """What goes with every table, figure and summary."""
+    return " ".join(filter(None, [GENERATED if record.generated else "", record.note]))
+
+
+def topic(cell: Cell) -> str:
+    """The task, with the protocol unless it is the usual one."""
+    if cell.protocol == LEAKY:
+        return f"{cell.task} (leaky: split by image)"
+    return cell.task if cell.protocol == "subjects" else f"{cell.task} ({cell.protocol})"
+
+
+def heading(cell: Cell) -> str:
+    """The topic, with whatever else sets a table's cells apart."""
+    return ", ".join([topic(cell), *circumstances(cell)])
+
+
+def circumstances(cell: Cell) -> list[str]:
+    probes = [f"{cell.subset} probes"] if cell.subset != "all" else []
+    return probes + ([f"{cell.train_on} training"] if cell.train_on != "clean" else [])
+
+
+def restorer(cell: Cell) -> str:
+    return "none" if cell.mode == "none" else f"{cell.mode} {cell.method}"
+
+
+def describe(cell: Cell) -> str:
+    treatment = "clean" if cell.occlusion == "clean" else f"{cell.occlusion} hidden"
+    restored = [] if cell.mode == "none" else [f"restored by the {restorer(cell)}"]
+    return ", ".join([heading(cell), cell.backbone, treatment, *restored])
+
+
+def metric_name(record: Record, cell: Cell) -> str:
+    return "rank-1 accuracy" if cell.task == IDENTITY else record.metric.replace("_", " ")
+
+
+def level(alpha: float) -> str:
+    return f"{100 * (1 - alpha):g}% interval"
+
+
+def listed(names: Sequence[str], most: int = 6) -> str:
+    if len(names) > most:
+        names = [*names[: most - 1], f"{len(names) - most + 1} more"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "s")
+
+
+def signed(difference: float) -> str:
+    """In points, with no sign on what rounds to zero."""
+    text = f"{100 * difference:+.1f}"
+    return text if float(text) else "0.0"
+
+
+def span(interval: Interval) -> str:
+    return f"{level(interval.alpha)} {signed(interval.low)} to {signed(interval.high)}"
+
+
+def percent(value: float | None, bounds: tuple[float, float] | None = None) -> Number:
+    if value is None:
+        return Number(MISSING)
+    if bounds is None:
+        return Number(f"{100 * value:.1f}", 100 * value)
+    low, high = 100 * bounds[0], 100 * bounds[1]
+    return Number(f"{100 * value:.1f} ({low:.1f} to {high:.1f})", 100 * value, (low, high))
+
+
+def points(difference: float | None, interval: Interval | None = None) -> Number:
+    if difference is None:
+        return Number(MISSING)
+    if interval is None:
+        return Number(signed(difference), 100 * difference)
+    text = f"{signed(difference)} ({signed(interval.low)} to {signed(interval.high)})"
+    return Number(text, 100 * difference, (100 * interval.low, 100 * interval.high))
+
+
+def p_value(p: float | None) -> Number:
+    if p is None:
+        return Number("")
+    return Number("<0.001" if p < 0.001 else f"{p:.3f}", p)
+
+
+def plain(value: float | None, digits: int = 0) -> Number:
+    return Number(MISSING) if value is None else Number(f"{value:.{digits}f}", value)

@@ -1,0 +1,133 @@
+"""From a study's predictions to every file of its report."""
+
+import base64
+import re
+import textwrap
+from pathlib import Path
+
+from gaitray.files import atomic, write_csv, write_text
+from gaitray.report import figures, latex, records
+from gaitray.report.content import Block, Figure, Finding, Section, Table, Verbatim
+from gaitray.report.grid import Grid, grouped
+from gaitray.report.outcomes import outcomes
+from gaitray.report.sections import SECTIONS
+from gaitray.report.wording import caveat, counted
+from gaitray.study.record import Record
+from gaitray.study.results import Results
+
+PAGE = "report.html"
+_ALL_TABLES = "all"
+_SUFFIXES = {"tables": ("csv", "tex"), "figures": ("png", "pdf")}
+_LONGEST_NAME = 80
+
+
+def write_report(results: Results) -> str:
+    """Write the report into the study's folder, and return its summary as plain text."""
+    folder, record = results.folder, results.record
+    grid = Grid(results)
+    tested = outcomes(grid)
+    write_csv(folder / "cells.csv", records.cells_table(grid))
+    write_csv(folder / "comparisons.csv", records.comparisons_table(grid, tested))
+    identification = records.identification_table(grid)
+    if identification.empty:
+        (folder / "identification.csv").unlink(missing_ok=True)
+    else:
+        write_csv(folder / "identification.csv", identification)
+
+    sections = [build(grid, tested) for build in SECTIONS]
+    findings = grouped((f for section in sections for f in section.findings), lambda f: f.topic)
+    sections = [section for section in sections if section.blocks]
+    names = _file_names([block for section in sections for block in section.blocks])
+    pictures = _write_files(folder, names, caveat(record))
+    write_text(folder / PAGE, _page(record, findings, sections, names, pictures))
+    return _summary(record, findings, folder / PAGE)
+
+
+def _file_names(blocks: list[Block]) -> dict[Table | Figure, str]:
+    """Plain ASCII whatever the labels are, and never the same twice."""
+    names: dict[Table | Figure, str] = {}
+    for block in blocks:
+        if isinstance(block, Table | Figure):
+            name = stem = "-".join(re.findall("[a-z0-9]+", block.title.lower()))[:_LONGEST_NAME]
+            copies = 1
+            while name in names.values():
+                copies += 1
+                name = f"{stem}-{copies}"
+            names[block] = name
+    return names
+
+
+def _write_files(folder: Path, names: dict[Table | Figure, str], note: str) -> dict[Figure, str]:
+    """Replace what `tables/` and `figures/` hold. Returns each figure's PNG in base 64."""
+    for directory, suffixes in _SUFFIXES.items():
+        for suffix in suffixes:
+            for stale in (folder / directory).glob(f"*.{suffix}"):
+                stale.unlink(missing_ok=True)
+    pictures, tables = {}, []
+    for block, name in names.items():
+        if isinstance(block, Table):
+            frame = block.frame()
+            frame.insert(frame.shape[1], "note", f"{block.title}. {note}".strip(), True)
+            write_csv(folder / "tables" / f"{name}.csv", frame)
+            write_text(
+                folder / "tables" / f"{name}.tex", latex.table(block, f"{block.note} {note}")
+            )
+            tables.append(name)
+        else:
+            files = figures.render(block, note)
+            for suffix, data in files.items():
+                with atomic(folder / "figures" / f"{name}.{suffix}") as scratch:
+                    scratch.write_bytes(data)
+            pictures[block] = base64.b64encode(files["png"]).decode()
+    write_text(folder / "tables" / f"{_ALL_TABLES}.tex", latex.document(tables))
+    return pictures
+
+
+def _page(
+    record: Record,
+    findings: dict[str, list[Finding]],
+    sections: list[Section],
+    names: dict[Table | Figure, str],
+    pictures: dict[Figure, str],
+) -> str:
+    import jinja2
+
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    for kind in (Table, Figure, Verbatim):
+        environment.tests[kind.__name__] = lambda block, kind=kind: isinstance(block, kind)
+    return environment.get_template("page.html").render(
+        record=record,
+        size=_size(record),
+        caveat=caveat(record),
+        findings=findings,
+        sections=sections,
+        names=names,
+        pictures=pictures,
+    )
+
+
+def _size(record: Record) -> str:
+    counts = {"sample": record.samples, "subject": record.subjects, "cell": len(record.cells)}
+    return ", ".join(counted(count, noun) for noun, count in counts.items())
+
+
+def _summary(record: Record, findings: dict[str, list[Finding]], page: Path) -> str:
+    lines = [f"{record.name}: {_size(record)}", *textwrap.wrap(caveat(record), 96)]
+    for topic, found in findings.items():
+        if headlines := [finding.text for finding in found if finding.headline]:
+            lines += ["", topic]
+            for text in headlines:
+                lines += textwrap.wrap(
+                    text,
+                    96,
+                    initial_indent="  - ",
+                    subsequent_indent="    ",
+                    break_on_hyphens=False,
+                )
+    return "\n".join([*lines, "", f"Report: {page}"])

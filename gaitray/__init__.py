@@ -1,1 +1,21 @@
-"""Distributed studies for gait research."""
+"""Distributed studies for gait research, with statistics that say which differences are real."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from gaitray.errors import InputError, UnfinishedError
+
+if TYPE_CHECKING:
+    from gaitray import stats
+    from gaitray.api import load_results, run
+
+__all__ = ["InputError", "UnfinishedError", "load_results", "run", "stats"]
+
+
+def __getattr__(name: str) -> Any:
+    """Loads on first use, so that the command and the workers start quickly."""
+    if name == "stats":
+        return import_module("gaitray.stats")
+    if name in __all__:
+        return getattr(import_module("gaitray.api"), name)
+    raise AttributeError(f"module 'gaitray' has no attribute '{name}'")

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 import uuid
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -26,6 +28,14 @@ def atomic(path: Path) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def file_stem(name: str) -> str:
+    """A user's text as one harmless part of a path. Different texts stay different."""
+    stem = re.sub(r"[^\w-]+", "_", name)[:60]
+    return (
+        stem if stem == name else f"{stem.strip('_')}-{zlib.crc32(name.encode()):08x}".lstrip("-")
+    )
 
 
 def write_text(path: Path, text: str) -> None:

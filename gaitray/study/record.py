@@ -10,6 +10,7 @@ from gaitray.files import write_text
 
 FORMAT = 1
 RECORD = "study.json"
+BY_WALK = "-by-walk"  # ends the protocol of cells that pool the frames of each walk
 
 
 class Cell(NamedTuple):

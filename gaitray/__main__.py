@@ -1,0 +1,3 @@
+from gaitray.cli import main
+
+main()

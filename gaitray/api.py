@@ -1,0 +1,43 @@
+"""The Python interface."""
+
+from pathlib import Path
+
+from gaitray.errors import InputError
+from gaitray.publisher import current_results
+from gaitray.study.results import Results
+
+
+def run(
+    study: str | Path,
+    out: str | Path | None = None,
+    *,
+    workers: int | None = None,
+    gpus: int | None = None,
+    address: str | None = None,
+    store: str | Path | None = None,
+    tracking_uri: str | None = None,
+    feature_gb: float = 20.0,
+) -> Results:
+    """Run or resume a study, given as a file or a shipped name, as `gaitray run` does.
+
+    Raises InputError for a mistake in the input, and UnfinishedError if any work remains.
+    """
+    from gaitray import runner
+
+    if (workers is not None and workers < 1) or (gpus or 0) < 0:
+        raise InputError("`workers` must be at least 1, and `gpus` at least 0.")
+    out, store = (Path(path) if path else None for path in (out, store))
+    options = runner.Options(out, store, workers, gpus, address, tracking_uri, feature_gb)
+    return runner.run(study, options)[0]
+
+
+def load_results(source: str | Path, study: str | None = None) -> Results:
+    """From an output folder, an export, or an MLflow tracking URI.
+
+    `study` names one of several on a tracker.
+    """
+    if "://" not in str(source):
+        return current_results(Path(source))
+    from gaitray.tracking.fetch import fetch
+
+    return fetch(str(source), study)

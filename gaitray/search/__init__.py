@@ -1,0 +1,1 @@
+"""Hyperparameter search: a space and an objective in, candidates and a choice out."""

@@ -1,0 +1,40 @@
+"""The study files, protocols and search spaces that come with gaitray."""
+
+from pathlib import Path
+
+from gaitray.errors import InputError, unknown
+
+_PACKAGE = Path(__file__).parent
+# A wheel holds them inside the package, a checkout beside it.
+_ROOT = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parent
+STUDIES = _ROOT / "studies"
+PROTOCOLS = STUDIES / "protocols"
+SPACES = _ROOT / "search_spaces"
+
+
+def names(folder: Path) -> list[str]:
+    return sorted(path.stem for path in folder.glob("*.yaml"))
+
+
+def locate(name: str, folder: Path, kind: str, beside: Path = Path()) -> Path:
+    """The user's file of that name, or else the shipped one."""
+    own = beside / Path(name).expanduser()
+    if own.is_file():
+        return own
+    if name in names(folder):
+        return folder / f"{name}.yaml"
+    raise InputError(f"there is no file {own}, and it is an {unknown(kind, name, names(folder))}")
+
+
+def copy(name: str) -> Path:
+    """Into the current folder, never over a file that is there."""
+    files = {
+        n: folder / f"{n}.yaml" for folder in (STUDIES, PROTOCOLS, SPACES) for n in names(folder)
+    }
+    if name not in files:
+        raise InputError(unknown("shipped file", name, files))
+    target = Path(files[name].name)
+    if target.exists():
+        raise InputError(f"{target} exists already: move it, or work in another folder.")
+    target.write_bytes(files[name].read_bytes())
+    return target

@@ -1,0 +1,62 @@
+"""From the store to the tables of the output folder."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from gaitray.files import write_csv
+from gaitray.study.index import Progress
+from gaitray.study.predictions import PredictionWriter
+from gaitray.study.results import Results
+
+_MEASURES = ["psnr", "ssim", "psnr_hidden"]
+_TREATMENT = ["occlusion", "mode", "method", "protocol"]
+_SITE = ["model", "scope", "protocol", "repeat", "fold"]
+
+
+def collect(progress: Progress, folder: Path) -> Results:
+    """Writes all that is finished, whether or not the study is."""
+    writer = PredictionWriter(progress)
+    writer.write(folder / "predictions.parquet")
+    generated = progress.record.generated
+    write_csv(folder / "restoration.csv", _restoration(progress).assign(generated=generated))
+    if len(candidates := _candidates(progress)):
+        write_csv(folder / "candidates.csv", candidates.assign(generated=generated))
+    else:
+        (folder / "candidates.csv").unlink(missing_ok=True)
+    provenance = progress.record.provenance | {"hardware": "; ".join(sorted(writer.hardware))}
+    progress.record.model_copy(update={"provenance": provenance}).save(folder)
+    return Results(folder)
+
+
+def _restoration(progress: Progress) -> pd.DataFrame:
+    rows = []
+    for treatment, parts in progress.index.qualities:
+        if not any(key in progress.missing for key, _ in parts):
+            found = [progress.store.load(key, f"{n}/quality/").arrays for key, n in parts]
+            means = [np.concatenate([part[name] for part in found]).mean() for name in _MEASURES]
+            rows.append((*treatment, *means))
+    order = {name: position for position, name in enumerate(progress.record.regions)}
+    rows.sort(key=lambda row: (order[row[0]], row[1] != "none"))
+    return pd.DataFrame(rows, columns=_TREATMENT + _MEASURES)
+
+
+def _candidates(progress: Progress) -> pd.DataFrame:
+    rows = []
+    for site, key in progress.index.searches:
+        if key in progress.missing:
+            continue
+        notes = progress.store.notes(key)
+        for number, candidate in enumerate(notes["candidates"]):
+            settings = {
+                f"setting_{name}": "+".join(map(str, value)) if isinstance(value, list) else value
+                for name, value in candidate["settings"].items()
+            }
+            rows.append(
+                dict(zip(_SITE, site, strict=True))
+                | {"number": number, "chosen": number == notes["chosen"]}
+                | {name: candidate[name] for name in ("state", "score", "budget")}
+                | settings
+            )
+    return pd.DataFrame(rows)

@@ -1,0 +1,1 @@
+"""The pieces of work. Each reads the outputs of those it needs; models never see the store."""

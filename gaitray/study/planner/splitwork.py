@@ -1,0 +1,123 @@
+"""The jobs of one split. Each is made once, however many cells it serves."""
+
+from functools import cache
+
+import numpy as np
+
+from gaitray.arrays import Array
+from gaitray.occlusion import Occlusion
+from gaitray.study.cohort import Cohort
+from gaitray.study.jobs.base import Job
+from gaitray.study.jobs.classify import Fit, Match, Score
+from gaitray.study.jobs.restore import Restore
+from gaitray.study.jobs.view import View
+from gaitray.study.planner.recipes import Recipes
+from gaitray.study.protocols import Split, deal
+from gaitray.study.record import Cell
+from gaitray.study.spec.study import Study
+
+Treatment = tuple[str, str, str]  # occlusion, mode, method
+CLEAN: Treatment = ("clean", "none", "none")
+
+
+class SplitWork:
+    def __init__(self, study: Study, cohort: Cohort, recipes: Recipes, split: Split) -> None:
+        self._study, self._cohort, self._recipes, self._split = study, cohort, recipes, split
+        self._seed = (study.file.validation.seed, split.repeat)
+        self.tested = cache(self._tested)
+        self._fit = cache(self._make_fit)
+        self._classifier = cache(lambda name, task: recipes.classifier(name, task, split))
+        self._restorer = cache(lambda *group: recipes.restorer(*group, split))
+        self._halves = cache(self._inner_folds)
+
+    def score(self, cell: Cell) -> Job:
+        treatment = (cell.occlusion, cell.mode, cell.method)
+        train_on = "clean" if (cell.train_on, treatment) == ("matched", CLEAN) else cell.train_on
+        matched = treatment if train_on == "matched" else CLEAN
+        fit = self._fit(cell.task, cell.backbone, train_on, matched)
+        title = f"score {cell.backbone}" if fit.stored else f"{fit.title} and score it"
+        probes = self._recipes.view(self.tested(treatment), fit.recipe.model)
+        if self._split.gallery is None:
+            return Score(fit, probes, title=title)
+        rows = self._cohort.rows(self._split.gallery)
+        gallery = self._recipes.view(View(rows), fit.recipe.model)
+        return Match(
+            Score(fit, gallery, embeds=True, title=f"embed a gallery with {cell.backbone}"),
+            self._cohort.labels_of(cell.task, rows),
+            Score(fit, probes, embeds=True, title=f"embed probes with {cell.backbone}"),
+            title="match probes",
+        )
+
+    def _tested(self, treatment: Treatment) -> View:
+        rows = self._cohort.rows(self._split.test)
+        restore = self._restore(treatment, self._split.train, self._split.test, tested=True)
+        return View(rows, self._study.occlusions.get(treatment[0]), restore)
+
+    def _make_fit(self, task: str, backbone: str, train_on: str, treatment: Treatment) -> Fit:
+        recipe = self._classifier(backbone, task)
+        views = self._training_views(task, treatment)
+        if train_on == "mixed":
+            views += [View(views[0].rows, occlusion) for occlusion in self._study.mixed]
+        labels = self._cohort.labels_of(task, *(view.rows for view in views))
+        if len(np.unique(labels.codes)) < 2:
+            raise self._study.document.error(
+                ("tasks",), f"a split would train on one class of '{task}': add subjects or folds."
+            )
+        return Fit(
+            recipe,
+            tuple(self._recipes.view(view, recipe.model) for view in views),
+            labels,
+            self._seed,
+            title=f"fit {backbone}" + (" on mixed images" if train_on == "mixed" else ""),
+            # A matched classifier serves one cell, unless it has several galleries to embed.
+            stored=train_on != "matched" or self._split.gallery is not None,
+        )
+
+    def _training_views(self, task: str, treatment: Treatment) -> list[View]:
+        occlusion, mode, method = treatment
+        train = self._split.train
+        parts = [(train, train)]
+        if mode != "none" and self._study.restorers[method].model.learns:
+            parts = self._halves()
+        return [
+            View(
+                self._cohort.rows(labelled),
+                self._study.occlusions.get(occlusion),
+                self._restore(treatment, taught, targets, tested=False),
+            )
+            for taught, targets in parts
+            if len(labelled := self._cohort.labelled(task, targets))
+        ]
+
+    def _inner_folds(self) -> list[tuple[Array, Array]]:
+        """A restorer does better on its own training images than it ever will on test images.
+
+        So a matched classifier trains on images restored by restorers that never saw their subject.
+        """
+        train, folds = self._split.train, self._study.file.restoration.cross_fit
+        if folds == 1:
+            return [(train, train)]
+        subjects = self._cohort.dataset.table["subject"].iloc[train]
+        rng = np.random.default_rng([*self._seed, 2])
+        fold = deal(subjects, self._cohort.labels.iloc[train], folds, rng)
+        return [(train[fold != number], train[fold == number]) for number in np.unique(fold)]
+
+    def _restore(
+        self, treatment: Treatment, train: Array, targets: Array, tested: bool
+    ) -> Restore | None:
+        name, mode, method = treatment
+        if mode == "none":
+            return None
+        occlusion = self._study.occlusions[name]
+        group: tuple[Occlusion, ...] = (occlusion,)
+        if mode == "general":
+            name, group = occlusion.family, self._study.family_of(occlusion)
+        return Restore(
+            self._restorer(method, name, group),
+            group,
+            self._cohort.rows(train),
+            self._cohort.rows(targets),
+            self._seed,
+            measured=tested,
+            title=f"restore with {mode} {method}" + ("" if tested else " for training"),
+        )

@@ -1,0 +1,19 @@
+"""What every protocol produces."""
+
+from dataclasses import dataclass
+
+from gaitray.arrays import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """One fold of one repeat. Rows are positions in the data set, ascending."""
+
+    protocol: str
+    repeat: int
+    fold: int
+    train: Array
+    test: Array
+    subsets: dict[str, Array]  # the test rows that each subset's cells count
+    gallery: Array | None = None  # who is enrolled, when they are not the people trained on
+    enrolled: str = ""  # the name of the gallery's set of walks

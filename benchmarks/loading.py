@@ -34,16 +34,19 @@ def write_set(folder: Path, subjects: int) -> None:
     (folder / "labels.csv").write_text("\n".join(rows))
 
 
-def work(step: str, folder: Path, size: int) -> None:
+def work(step: str, folder: Path, options: argparse.Namespace) -> None:
     """Runs in a process of its own, and prints its CPU seconds and peak bytes last."""
-    if step == "decode":
+    if step == "write":
+        write_set(folder, options.subjects)
+    elif step == "decode":
         for file in (folder / "GEI").iterdir():
             cv2.imread(file, cv2.IMREAD_GRAYSCALE)
     else:
         from gaitray.data import load
         from gaitray.data.check import check, contact_sheet, summary, write_items
 
-        data = load(folder / "GEI", labels=folder / "labels.csv", size=size, cache=folder / "cache")
+        labels, cache = folder / "labels.csv", folder / "cache"
+        data = load(folder / "GEI", labels=labels, size=options.size, cache=cache)
         findings = check(data)
         write_items(findings, folder / "items.csv")
         contact_sheet(data, folder / "sheet.png")
@@ -52,8 +55,8 @@ def work(step: str, folder: Path, size: int) -> None:
     print(time.process_time(), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit)
 
 
-def measure(step: str, folder: Path, size: int) -> tuple[float, float, float, list[str]]:
-    command = [sys.executable, __file__, "--step", step, "--folder", folder, "--size", str(size)]
+def measure(step: str, folder: str) -> tuple[float, float, float, list[str]]:
+    command = [sys.executable, __file__, "--step", step, "--folder", folder, *sys.argv[1:]]
     start = time.perf_counter()
     *text, usage = subprocess.check_output(command, text=True).splitlines()
     cpu, peak = map(float, usage.split())
@@ -68,11 +71,11 @@ def main() -> None:
     parser.add_argument("--folder", type=Path, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.step:
-        return work(options.step, options.folder, options.size)
+        return work(options.step, options.folder, options)
     with tempfile.TemporaryDirectory() as scratch:
-        write_set(Path(scratch), options.subjects)
+        measure("write", scratch)  # apart, since a child inherits its parent's peak memory
         steps = {"decode only": "decode", "check and load": "load", "again, cached": "load"}
-        runs = {name: measure(step, Path(scratch), options.size) for name, step in steps.items()}
+        runs = {name: measure(step, scratch) for name, step in steps.items()}
     print("Generated data:", *runs["again, cached"][3], sep="\n")
     for name, (wall, cpu, peak, _) in runs.items():
         ratio = cpu / runs["decode only"][1]

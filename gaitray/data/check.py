@@ -22,9 +22,11 @@ _HEADINGS = {
     "unused labels": "Subjects of the label table without images",
     "duplicate": "Copies of another GEI of the same subject (kept)",
     "outlier": "Outlying GEIs (kept)",
+    "bright": "Too bright for a white walker on black (kept)",
     "turned": "Turned to face left",
 }
 _MOST_CLASSES_SHOWN = 12
+_BRIGHT = 80  # a GEI's mean is about 35
 
 
 @dataclass(frozen=True)
@@ -77,6 +79,8 @@ def _items(dataset: Dataset, columns: list[str]) -> Iterator[tuple[str, str, str
     odd = pd.Series(oddness(dataset), table["sample"])
     for sample, ratio in odd[odd > OUTLYING].sort_values(ascending=False, kind="stable").items():
         yield "outlier", sample, f"is {ratio:.1f} times as far from other subjects as is usual"
+    for sample in table["sample"][dataset.images.mean(axis=(1, 2)) > _BRIGHT]:
+        yield "bright", sample, "may be inverted, or a photograph"
     for sample in dataset.turned:
         yield "turned", sample, "faced right"
 

@@ -19,10 +19,13 @@ Where = Mapping[str, Sequence[str]]
 def select(dataset: Dataset, where: Where) -> Dataset:
     """`where` for data that is already in memory."""
     keep = matching(dataset.table, where, "the data")
+    table = dataset.table[keep].reset_index(drop=True)
     return replace(
         dataset,
         images=dataset.images[keep],
-        table=dataset.table[keep].reset_index(drop=True),
+        table=table,
+        turned=tuple(table["sample"][table["sample"].isin(dataset.turned)]),
+        unlabelled=tuple(sorted(set(dataset.unlabelled).intersection(table["subject"]))),
         filtered_out=dataset.filtered_out + int((~keep).sum()),
     )
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from gaitray.data.dataset import Omission
+from gaitray.data.frames import refuse_frames
 from gaitray.data.spelling import some
 from gaitray.errors import InputError
 from gaitray.images import IMAGE_SUFFIXES, VIDEO_SUFFIXES
@@ -16,7 +17,6 @@ _CASIA_B = re.compile(
     r"(?:[-_/]gei)?$"
 )
 _CASIA_B_FOLDER = re.compile(r"(?:^|/)(\d{3})/(?:nm|bg|cl)-\d\d/")
-_CASIA_FRAME = re.compile(r"-((nm|bg|cl)-\d\d-\d{3}|\d\d_\d)-\d{3}$")
 
 Layout = dict[str, dict[str, str]]  # by file name, the columns of its sample
 
@@ -30,25 +30,12 @@ def read_layout(
     }
     if not stems:
         raise _no_images(root, names)
-    if sum(bool(_CASIA_FRAME.search(stem)) for stem in stems.values()) > len(stems) / 2:
-        raise frames_error(root, len(stems), next(iter(stems)))
+    refuse_frames(root, list(stems))
     layout = _casia_b(root, stems)
     if len(layout) <= len(stems) / 2:
         layout = _own(root, stems, labelled)
     samples = pd.DataFrame(list(layout.values()), dtype=str).assign(path=list(layout))
     return samples, [(name, _why_not(name)) for name in names if name not in layout]
-
-
-def frames_error(source: Path, count: int, example: str) -> InputError:
-    cure = (
-        f'Make GEIs from them with: gaitray prepare "{source}" OUT'
-        if source.is_dir()
-        else "Make GEIs with `gaitray prepare FOLDER OUT`, or add a `frame` column to use frames."
-    )
-    return InputError(
-        f"{source}: found {count:,} single silhouette frames, such as {example}, where GEIs are "
-        f"wanted. {cure}"
-    )
 
 
 def _casia_b(root: Path, stems: dict[str, str]) -> Layout:
@@ -98,8 +85,7 @@ def _flat(root: Path, stems: dict[str, str], labelled: bool) -> Layout:
         if len(numbered) <= len(stems) / 2:
             raise InputError(
                 f"{root}: the names {some(stems, 3)} do not say whose GEIs these are. Give each "
-                "subject a folder, list them in a manifest with the columns path and subject, or, "
-                "if they are silhouette frames, run `gaitray prepare`."
+                "subject a folder, or list them in a manifest with the columns path and subject."
             )
         stems = numbered
     return {name: {"sample": stem, "subject": stem} for name, stem in stems.items()}

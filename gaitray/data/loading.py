@@ -8,23 +8,15 @@ from types import MappingProxyType
 import numpy as np
 import pandas as pd
 
-from gaitray.arrays import Images
 from gaitray.data.dataset import Dataset, Omission
 from gaitray.data.decoding import decode
 from gaitray.data.filters import Where, matching
 from gaitray.data.labels import Joined, join_labels, subjects_by_key
-from gaitray.data.layouts import frames_error, read_layout
+from gaitray.data.layouts import read_layout
 from gaitray.data.manifest import read_manifest
 from gaitray.data.orientation import facing_right
 from gaitray.errors import InputError
-from gaitray.images import (
-    IMAGE_SUFFIXES,
-    VIDEO_SUFFIXES,
-    UnreadableImageError,
-    digest,
-    list_names,
-    read_grey,
-)
+from gaitray.images import IMAGE_SUFFIXES, VIDEO_SUFFIXES, digest, list_names
 
 MANIFEST = "manifest.csv"
 
@@ -45,8 +37,6 @@ def load(
     """
     source, samples, left_out = _list_samples(path, labels, age_groups)
     root = source if source.is_dir() else source.parent
-    if "frame" not in samples and _are_frames(root, samples["path"].tolist()):
-        raise frames_error(source, len(samples), samples["path"].iloc[0])
     # `prepare` turns walkers by their motion, which is surer than anything a picture shows.
     prepared = "frame" in samples or "cycle_frames" in samples
     subjects = subjects_by_key(samples, source)
@@ -92,8 +82,8 @@ def _list_samples(
         path = path / MANIFEST
     elif path.is_dir():
         names = list_names(path)
-        shared = posixpath.commonprefix([n for n in names if n.endswith((".png", MANIFEST))])
-        wrapped = posixpath.join(posixpath.dirname(shared), MANIFEST)
+        listed = [name for name in names if name.lower().endswith((*IMAGE_SUFFIXES, MANIFEST))]
+        wrapped = posixpath.join(posixpath.dirname(posixpath.commonprefix(listed)), MANIFEST)
         if wrapped not in names:
             if labels and labels.resolve().is_relative_to(path.resolve()):
                 own = labels.resolve().relative_to(path.resolve()).as_posix()
@@ -106,24 +96,6 @@ def _list_samples(
             "`gaitray prepare SOURCE OUT` makes both from videos or silhouettes."
         )
     return path, *read_manifest(path, age_groups)
-
-
-def _are_frames(root: Path, names: list[str]) -> bool:
-    """Whether most of a few images lack the half-tones that moving limbs leave in a GEI."""
-    votes = []
-    for name in names[:: -(-len(names) // 15)]:
-        try:
-            image = read_grey(root / name)
-        except UnreadableImageError:
-            continue  # listed when all are decoded
-        if image.min() < image.max():
-            votes.append(_half_tones(image) < 0.02)
-    return sum(votes) > len(votes) / 2
-
-
-def _half_tones(image: Images) -> float:
-    body = image[image > image.max() // 4]
-    return float(np.mean(body < image.max() * 0.75))
 
 
 def _name_uniquely(samples: pd.DataFrame) -> pd.DataFrame:

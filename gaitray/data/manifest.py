@@ -1,12 +1,15 @@
 """Samples that a table lists."""
 
+import os
 import posixpath
+import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
 
 import pandas as pd
 
 from gaitray.data.dataset import Omission
+from gaitray.data.frames import refuse_frames
 from gaitray.data.labels import label_by_subject
 from gaitray.data.tables import read_table
 from gaitray.data.values import tidy
@@ -27,7 +30,7 @@ def read_manifest(
     table = without(table["subject"] == "", "has no subject")
     if table.empty:
         raise InputError(f"{path}: no row has both a path and a subject; add one for each GEI")
-    table["path"] = [posixpath.normpath(name.replace("\\", "/")) for name in table["path"].tolist()]
+    table["path"] = [_as_on_disk(name, path.parent) for name in table["path"].tolist()]
     table = tidy(table, path, age_groups)
     table = without(table.duplicated(), "repeats an earlier row")
     again = table["path"][table["path"].duplicated()]
@@ -39,7 +42,18 @@ def read_manifest(
         )
     if "gender" in table:  # other labels, even age, may change from one walk to the next
         table["gender"] = table["subject"].map(label_by_subject(table, "gender", path)).astype(str)
+    if "frame" not in table:
+        refuse_frames(path, table["path"].tolist())
     return table.assign(sample=_sample_names(table["path"].tolist())), left_out
+
+
+def _as_on_disk(name: str, folder: Path) -> str:
+    name = posixpath.normpath(name.replace("\\", "/"))
+    if name.isascii():
+        return name
+    # macOS writes an accent apart from its letter, and a copy keeps it so.
+    forms = (name, unicodedata.normalize("NFC", name), unicodedata.normalize("NFD", name))
+    return next((form for form in forms if os.access(folder / form, os.F_OK)), name)
 
 
 def _sample_names(paths: list[str]) -> list[str]:

@@ -5,12 +5,13 @@ import unicodedata
 from collections.abc import Iterable
 
 _SYNONYMS = {
-    "subject": r"p?id|(subject|subj|participant|person|patient)_?(id|no|number|code)?",
+    "subject": r"(p?id|subject|subj|participant|person|patient)_?(id|no|number|code)?",
     "gender": r"(sex|gender)(_m_f|_f_m)?",
     "age": r"age(_in)?_(years?|yrs?|y)",
     "path": r"(file|image)_?(path|name)|file",
 }
 _WHOLE_NUMBER = re.compile(r"0*(\d+)(?:[.,]0+)?")
+_EXPONENT = re.compile(r"\d(\.\d+)?e[-+]0\d")  # as numpy and MATLAB write; 1e3 may be a name
 
 
 def plain_name(header: str) -> str:
@@ -25,7 +26,9 @@ def column_name(header: str) -> str:
 
 def match_key(value: str) -> str:
     """The same for `008`, `8` and `8.0`, and for `Ana` and `ana`; not for `1.1` and `1.10`."""
-    text = unicodedata.normalize("NFKC", value).strip().casefold()
+    text = unicodedata.normalize("NFKC", value).strip().casefold().removesuffix(".")
+    if _EXPONENT.fullmatch(text):
+        text = repr(float(text))
     # Three digits after a separator may be thousands: 1.000 is not surely 1.
     number = None if text.endswith((".000", ",000")) else _WHOLE_NUMBER.fullmatch(text)
     return number[1] if number else text

@@ -16,6 +16,7 @@ MAX_BYTES = 200_000_000
 MAX_COLUMNS = 1000
 HEADER_WITHIN = 50  # rows
 WORKBOOKS = (".xls", ".xlsx", ".xlsm", ".xlsb", ".ods")
+_VAGUE = ("id", "file", "filename", "file_name")
 _BLANK = " \t\r\n\xa0\u200b\u3000\ufeff"
 
 Row = tuple[int, list[str]]  # its number as an editor shows it, and its cells
@@ -33,9 +34,10 @@ def read_table(path: Path, required: tuple[str, ...]) -> pd.DataFrame:
     start = _find_header(rows, required)
     if start is None:
         found = some(filter(None, max((cells for _, cells in rows[:5]), key=len, default=[])))
+        wanted = " and ".join(map(repr, required)) + " and a label" * (len(required) == 1)
         raise InputError(
-            f"{path}: no header row names the column {' and '.join(map(repr, required))} beside "
-            f"another; found: {found[:200] or 'nothing'}. Add or rename the header."
+            f"{path}: needs a header row with columns for {wanted}; "
+            f"found: {found[:200] or 'nothing'}. Add or rename the header."
         )
     return _tabulate(path, rows[start][1], rows[start + 1 :])
 
@@ -44,7 +46,9 @@ def _read_text(path: Path, required: tuple[str, ...]) -> list[Row]:
     try:
         text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
-        raise InputError(f"{path}: is not UTF-8 text; save it as 'CSV UTF-8' or .xlsx") from None
+        text = "\0"
+    if "\0" in text:
+        raise InputError(f"{path}: is not UTF-8 text; save it as 'CSV UTF-8' or .xlsx")
 
     def rows(delimiter: str, strict: bool) -> Iterator[Row]:
         lines = io.StringIO(text)
@@ -75,7 +79,8 @@ def _read_workbook(path: Path, required: tuple[str, ...]) -> list[Row]:
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(path.read_bytes()))
         for name in book.sheet_names:
-            grid = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+            grid = sheet.to_python(skip_empty_area=False)
             sheets[name] = list(_filled(enumerate((list(map(text, row)) for row in grid), 1)))
     except CalamineError:
         raise InputError(f"{path}: is damaged or is not a workbook; save it again") from None
@@ -122,11 +127,15 @@ def _tabulate(path: Path, header: list[str], rows: list[Row]) -> pd.DataFrame:
 
 def _name_columns(path: Path, header: list[str]) -> list[str]:
     names = [column_name(cell) for cell in header]
-    if names.count("subject") > 1:  # beside `Subject`, `ID` numbers the rows
-        plain = map(plain_name, header)
-        names = ["row_id" if cell == "id" else n for cell, n in zip(plain, names, strict=True)]
+    # `sample` and `digest` are taken, and `ID` gives way to `Subject` as `File` does to `Path`.
+    names = [
+        f"own_{plain}"
+        if name in ("sample", "digest") or (plain in _VAGUE and names.count(name) > 1)
+        else name
+        for plain, name in zip(map(plain_name, header), names, strict=True)
+    ]
     for name in filter(None, names):
         if names.count(name) > 1:
             same = [cell for cell, other in zip(header, names, strict=True) if other == name]
             raise InputError(f"{path}: the columns {some(same)} all mean '{name}'; rename one")
-    return [f"own_{name}" if name in ("sample", "digest") else name for name in names]
+    return names

@@ -12,8 +12,9 @@ from gaitray.errors import InputError
 
 AGE_GROUPS: Mapping[str, float] = {"child": 0, "adult": 15, "senior": 65}  # by lowest age
 OLDEST = 125
+_MOST_AGE_GROUPS = 20  # more kinds of text are dates of birth, or years with an unknown unit
 
-_MISSING = re.compile(r"[-\u2013\u2014?.]*|na|n\.a\.|#?n/a|nan|null|<na>|unknown|#[a-z/0]+[!?]")
+_MISSING = re.compile(r"[-\u2013\u2014?.]*|na|n\.a|#?n/a|nan|null|<na>|unknown|#[a-z/0]+[!?]")
 GENDERS = {
     **dict.fromkeys(["m", "male", "man", "men", "boy", "男"], "male"),
     **dict.fromkeys(["f", "w", "female", "woman", "women", "girl", "女"], "female"),
@@ -34,9 +35,18 @@ def tidy(table: pd.DataFrame, path: Path, age_groups: Mapping[str, float] | None
             if years.notna().any():
                 table["age_years"] = years
         else:
-            spellings = dict(sorted(set(zip(keys.fillna(""), table[name], strict=True)))[::-1])
-            table[name] = _map(keys, spellings.get)
+            table[name] = _commonest_spelling(table[name], keys)
     return table
+
+
+def _commonest_spelling(column: pd.Series, keys: pd.Series) -> pd.Series:
+    """`Coat` and `coat` are one class, and a spreadsheet's `2.0` is `2`."""
+    column = column.str.normalize("NFC").str.replace(r"^(\d+)[.,]00?$", r"\1", regex=True)
+    counts = column.groupby([keys.rename("key"), column]).size()
+    ranked = sorted(
+        (count, -len(text.encode()), key, text) for (key, text), count in counts.items()
+    )
+    return _map(keys, {key: text for *_, key, text in ranked}.get)
 
 
 def _map(column: pd.Series, function: Callable[[str], str | None]) -> pd.Series:
@@ -62,7 +72,7 @@ def _ages(
     if not groups or len(set(groups.values())) < len(groups):
         raise InputError("age_groups: give each group a lowest age of its own")
     years = _map(keys, _years)
-    if years.isna().all() and age_groups is None:
+    if years.isna().all() and age_groups is None and keys.nunique() <= _MOST_AGE_GROUPS:
         return keys, years  # the table has its own groups
     ages = _map(keys, partial(_age_group, groups=groups))
     wrong = keys[ages == ""]

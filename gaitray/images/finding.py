@@ -38,7 +38,13 @@ def list_names(root: Path) -> list[str]:
                 names.append(prefix + entry.name)
         return names
 
-    return visit(root, "", frozenset())
+    names = visit(root, "", frozenset())
+    try:
+        "\n".join(names).encode()
+    except UnicodeEncodeError as error:  # an archive from another locale leaves such names
+        name = names[error.object.count("\n", 0, error.start)]
+        raise InputError(f"{root}: the name {name!a} is not UTF-8; rename it") from None
+    return names
 
 
 def _is_clutter(name: str) -> bool:

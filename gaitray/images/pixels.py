@@ -37,12 +37,9 @@ def read_grey(path: Path | str) -> Images:
     pixels = _count_pixels(data)
     if pixels > MAX_PIXELS:
         raise UnreadableImageError(path, f"is past the limit of {MAX_PIXELS:,} pixels; shrink it")
-    image = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED) if pixels else None
-    if image is None:
+    grey = _decode(data) if pixels else None
+    if grey is None:
         raise UnreadableImageError(path, "is cut short or is not an image; copy it again")
-    grey = _to_bytes(image)
-    if grey.ndim == 3:
-        grey = _flatten(grey)
     peak = int(grey.max())
     if 0 < peak < 255 and np.count_nonzero(grey) == np.count_nonzero(grey == peak):
         return (grey > 0) * np.uint8(255)  # a mask of 0 and 1, or in a palette's colour
@@ -54,7 +51,13 @@ def _count_pixels(data: bytes) -> int:
     if data.startswith(b"\x89PNG") and len(data) >= 24:
         width, height = struct.unpack_from(">II", data, 16)
         return width * height
-    from PIL import Image
+    at = 2 if data.startswith(b"\xff\xd8") else len(data)
+    while at + 9 <= len(data) and data[at] == 0xFF and data[at + 1] != 0xFF:  # JPEG segments
+        marker, length, height, width = struct.unpack_from(">BHxHH", data, at + 1)
+        if marker in (0xC0, 0xC1, 0xC2):
+            return width * height
+        at += 2 + length
+    from PIL import Image  # knows every header, but takes longer than decoding a GEI
 
     try:
         with warnings.catch_warnings(action="ignore"), Image.open(io.BytesIO(data)) as image:
@@ -65,17 +68,25 @@ def _count_pixels(data: bytes) -> int:
         return 0
 
 
+def _decode(data: bytes) -> Images | None:
+    try:
+        image = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
+        return None if image is None else _to_bytes(_flatten(image) if image.ndim == 3 else image)
+    except cv2.error:
+        return None
+
+
 def _to_bytes(image: Array) -> Images:
     if image.dtype == np.uint8:
         return image
     # The container says little: 16-bit files often hold 8-bit or 12-bit values.
     image = np.nan_to_num(image).clip(min=0)
     peak = image.max()
-    full = 1 if peak <= 1 else 2 ** max(int(peak).bit_length(), 8) - 1
+    full = 1 if peak < 2 else 2 ** max(int(peak).bit_length(), 8) - 1
     return np.rint(image * (255 / full)).clip(max=255).astype(np.uint8)
 
 
-def _flatten(image: Images) -> Images:
+def _flatten(image: Array) -> Array:
     grey: Array = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY) if image.shape[2] > 2 else image[..., 0]
     if image.shape[2] == 3 or np.ptp(image[..., -1]) == 0:
         return grey

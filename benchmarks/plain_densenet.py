@@ -39,6 +39,9 @@ def crops(images, regions, size):
 
 
 def discriminate(gallery, labels, probes):
+    origin, spread = gallery.mean(0), gallery.std(0) + gallery.std(0).mean()
+    gallery, probes = ((part - origin) / spread for part in (gallery, probes))
+    gallery, probes = (part / np.linalg.norm(part, axis=1)[:, None] for part in (gallery, probes))
     classes, index = np.unique(labels, return_inverse=True)
     means = np.stack([gallery[labels == label].mean(0) for label in classes])
     within = (gallery - means[index]).T @ (gallery - means[index])

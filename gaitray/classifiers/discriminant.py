@@ -11,7 +11,13 @@ def fit(features: Array, labels: Array, shrinkage: float, balance_classes: bool)
     """The within-class covariance is shrunk toward a sphere, and is one if no class varies."""
     from scipy import linalg
 
-    features = features.astype(np.float64)
+    deviation = features.std(0, dtype=np.float64)
+    scaling = {
+        "origin": features.mean(0, dtype=np.float64),
+        # The floor keeps a feature that barely varied in training from swamping the rest later.
+        "spread": deviation + (deviation.mean() or 1.0),
+    }
+    features = normalise(scaling, features)
     counts = np.bincount(labels)
     means = np.stack([features[labels == label].mean(0) for label in range(len(counts))])
     centre = means.mean(0)
@@ -26,7 +32,7 @@ def fit(features: Array, labels: Array, shrinkage: float, balance_classes: bool)
     whitened = linalg.solve_triangular(root, means.T, lower=True)
     axes = linalg.svd(whitened, full_matrices=False)[0][:, : max(len(counts) - 1, 1)]
     projection = linalg.solve_triangular(root, axes, lower=True, trans="T")
-    return {
+    return scaling | {
         "centre": centre,
         "projection": np.ascontiguousarray(projection),
         "means": means @ projection,
@@ -34,9 +40,15 @@ def fit(features: Array, labels: Array, shrinkage: float, balance_classes: bool)
     }
 
 
+def normalise(weights: Weights, features: Array) -> Array:
+    """Standardised features at unit length: a sphere suits them better than raw activations."""
+    standard = (features - weights["origin"]) / weights["spread"]
+    return standard / np.linalg.norm(standard, axis=1, keepdims=True).clip(min=1e-12)
+
+
 def project(weights: Weights, features: Array) -> Array:
     """Coordinates in which each class spreads equally in all directions."""
-    return (features - weights["centre"]) @ weights["projection"]
+    return (normalise(weights, features) - weights["centre"]) @ weights["projection"]
 
 
 def probabilities(weights: Weights, features: Array) -> Array:

@@ -23,7 +23,7 @@ CASES = {
     "knn": ("knn", {"neighbours": 3}),
     "forest": ("forest", {"trees": 15}),
     "cnn": ("cnn", BRIEFLY | {"width": 8, "size": 20, "dropout": 0.1, "learning_rate": 0.01}),
-    "resnet18": ("resnet18", BRIEFLY | {"epochs": 9}),
+    "resnet18": ("resnet18", BRIEFLY | {"epochs": 7, "batch_size": 6}),
     "transformer": ("timm", BRIEFLY | {"model": "test_vit", "weights": "test_vit", "epochs": 15}),
     "frozen": ("densenet-fusion", FUSION),
     "fine-tuned": ("densenet-fusion", FUSION | {"epochs": 2, "batch_size": 12}),

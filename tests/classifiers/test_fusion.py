@@ -7,11 +7,16 @@ from hypothesis import strategies as st
 from safetensors.numpy import load_file
 from scipy.spatial.distance import cdist
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.preprocessing import normalize
 
 from gaitray.classifiers import discriminant
 from gaitray.classifiers.fusion import DenseNetFusion
 from gaitray.classifiers.regions import DENSENETS
 from gaitray.model import Context
+
+
+def standardised(features, training):
+    return normalize((features - training.mean(0)) / (training.std(0) + training.std(0).mean()))
 
 
 def test_variants_share_their_extractors():
@@ -59,9 +64,10 @@ def test_without_shrinkage_the_ranking_is_scikit_learns(seed, classes, balance):
     mixing = rng.normal(size=(6, 6))
     features = (rng.normal(size=(len(labels), 6)) + rng.normal(size=(classes, 6))[labels]) @ mixing
     priors = np.full(classes, 1 / classes) if balance else None
-    reference = LinearDiscriminantAnalysis(priors=priors).fit(features, labels)
+    normalised = standardised(features, features)
+    expected = LinearDiscriminantAnalysis(priors=priors).fit(normalised, labels)
     ours = discriminant.probabilities(discriminant.fit(features, labels, 0, balance), features)
-    assert np.array_equal(ours.argsort(), reference.predict_proba(features).argsort())
+    assert np.array_equal(ours.argsort(), expected.predict_proba(normalised).argsort())
 
 
 @given(seed=st.integers(0, 1000), scale=st.sampled_from([1e-3, 1, 1e3]))
@@ -69,7 +75,8 @@ def test_with_one_sample_a_class_all_classes_rank_by_distance(seed, scale):
     gallery, probes = np.random.default_rng(seed).normal(size=(2, 12, 200)) * scale
     probes += gallery
     ours = discriminant.probabilities(discriminant.fit(gallery, np.arange(12), 0.5, True), probes)
-    assert np.array_equal((-ours).argsort(), cdist(probes, gallery).argsort())
+    distances = cdist(standardised(probes, gallery), standardised(gallery, gallery))
+    assert np.array_equal((-ours).argsort(), distances.argsort())
 
 
 def test_identical_samples_give_even_odds():

@@ -47,7 +47,7 @@ class Body:
 
 def silhouette(body: Body, phase: float, size: int = 64) -> Images:
     """One frame, 0 or 255, as tall as the image. A cycle (two steps) takes `phase` from 0 to 1."""
-    return _draw(_outlines(body, np.array([phase])), size) * np.uint8(255)
+    return (_draw(_outlines(body, np.array([phase])), size) * 255).astype(np.uint8)
 
 
 def energy_image(body: Body, size: int, rng: np.random.Generator) -> Images:
@@ -128,7 +128,8 @@ def _head(body: Body) -> list[Array]:
     """Neck, skull and hair, from the base of the neck. The crown stays where it is."""
     across, up = body.head_depth / 2, body.head_height / 2
     centre = -body.head_forward + 1j * (up - 0.16)
-    neck = np.array([-0.028 + 0.005j, centre - 0.03, centre + 0.04, 0.046 + 0.005j])
+    collar = np.array([0.038 - 0.022j, 0.046 + 0.01j, -0.028 + 0.01j, -0.032 - 0.022j])
+    neck = np.append(collar, [centre - 0.03, centre + 0.04])
     skull = centre + across * _CIRCLE.real + 1j * up * _CIRCLE.imag
     hair = centre + (across + body.hair) / 2 * (1 + _CIRCLE.real) + 0.8j * up * _CIRCLE.imag
     return [neck, skull, hair]

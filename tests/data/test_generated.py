@@ -91,8 +91,9 @@ def test_classes_differ_as_asked(data, task, chance):
     assert accuracy(data["none"], task) == pytest.approx(chance, abs=0.1)
 
 
-def test_hiding_the_head_hides_every_difference(data):
-    head, none = data["head"].images, data["none"].images
+@pytest.mark.parametrize("size", [64, 128])
+def test_hiding_the_head_hides_every_difference(size):
+    head, none = (generate(size, subjects=60, differences=d).images for d in ("head", "none"))
     assert not np.array_equal(head, none)
     for occlusion in (FAMILIES["component"]["head"], FAMILIES["block"]["topA"]):
         assert np.array_equal(hide(head, occlusion.masks(head)), hide(none, occlusion.masks(none)))

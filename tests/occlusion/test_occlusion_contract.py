@@ -54,16 +54,17 @@ def test_fields_describe_it(occlusion, images):
     assert np.array_equal(type(occlusion)(**fields).masks(images), occlusion.masks(images))
 
 
-def test_mask_does_not_follow_the_hidden_outline(occlusion, images):
+@pytest.mark.parametrize("reshape", [cv2.dilate, cv2.erode])
+def test_mask_does_not_follow_the_hidden_outline(occlusion, images, reshape):
     changed = 0
     for image in images:
         mask = occlusion.mask(image, np.random.default_rng(0))
         left, top, width, height = box(image)
-        in_box = np.zeros_like(mask)
-        in_box[top : top + height, left : left + width] = True
-        swollen = np.where(mask & in_box, cv2.dilate(image, np.ones((5, 5))), image)
-        changed += (swollen != image).sum()
-        assert np.array_equal(occlusion.mask(swollen, np.random.default_rng(0)), mask)
+        inner = np.zeros_like(mask)
+        inner[top + 1 : top + height - 1, left + 1 : left + width - 1] = True
+        other = np.where(mask & inner, reshape(image, np.ones((3, 3))), image)
+        changed += (other != image).sum()
+        assert np.array_equal(occlusion.mask(other, np.random.default_rng(0)), mask)
     assert changed > 100
 
 

@@ -1,0 +1,114 @@
+"""The gait cycle of aligned frames, and their mean over whole cycles."""
+
+from typing import Literal
+
+import numpy as np
+
+from gaitray.arrays import Array, Images
+
+Course = Literal["across", "along", "on the spot"]  # of the walker, relative to the view
+
+MIN_STEP = 3  # frames
+# How far the legs' width is typically from its mean, in body heights:
+STANDING = 0.01  # below this, the legs do not stride across the view
+STRIDING = 0.04  # above this, they clearly do
+
+
+def find_cycle(times: Array, frames: Images, course: Course) -> float | None:
+    """The frames in two steps, or None if the legs show no rhythm. `times` may have gaps."""
+    width = _leg_width(frames)
+    swing = np.sort(np.abs(_detrend(times, width)), axis=None)[len(width) // 2]
+    if course == "across":
+        return _two_steps(_change_by_lag(times, width)) if swing > STANDING else None
+    if course == "on the spot" and swing > STRIDING:
+        return _two_steps(_change_by_lag(times, width))
+    # From the front the width says little, and a pose comes back only after both steps.
+    size = frames.shape[1]
+    legs = frames[:, size // 2 :: max(size // 32, 1), :: max(size // 64, 1)]
+    poses = _detrend(times, legs.reshape(len(frames), -1) / np.float32(255))
+    return _first_dip(_change_by_lag(times, poses), depth=0.6)
+
+
+def _two_steps(change: Array) -> float | None:
+    step = _first_dip(change, depth=0.3)
+    if step is None:
+        return None
+    # The dip at a whole cycle is unaffected by a limp or an oblique view, if there is room for it.
+    low, high = round(1.7 * step), round(2.3 * step) + 1
+    if high < len(change):
+        lag = low + int(change[low:high].argmin())
+        if low < lag < high - 1:
+            return _refine(change, lag)
+    return 2 * step
+
+
+def _leg_width(frames: Images) -> Array:
+    """[frame, 1], between knee and ankle: clear of hands, and of shadows on the ground."""
+    size = frames.shape[1]
+    covered = frames[:, round(0.7 * size) : round(0.93 * size)].max(axis=1) > 127
+    margins = covered.argmax(axis=1) + covered[:, ::-1].argmax(axis=1)
+    return ((1 - margins / size) * covered.any(axis=1))[:, None]
+
+
+def _detrend(times: Array, features: Array) -> Array:
+    """Less the straight line through time that a changing viewpoint adds."""
+    time = (times - times.mean()).astype(features.dtype)
+    return features - features.mean(axis=0) - np.outer(time, time @ features / (time @ time))
+
+
+def _change_by_lag(times: Array, features: Array) -> Array:
+    """The mean squared difference between frames 0, 1, 2, ... apart."""
+    products = features @ features.T
+    squares = products.diagonal()
+    distances = squares[:, None] + squares - 2 * products
+    lags = np.abs(times[:, None] - times).ravel()
+    pairs = np.bincount(lags)
+    known = np.flatnonzero(pairs >= 8)  # each pair is counted twice
+    means = np.bincount(lags, distances.ravel())[known] / pairs[known]
+    return np.interp(np.arange(known[-1] + 1), known, means)
+
+
+def _first_dip(change: Array, depth: float) -> float | None:
+    """The first lag at which the pose clearly comes back.
+
+    That takes `depth` times the fall of the deepest dip up to a little past twice the lag.
+    """
+    peak = np.maximum.accumulate(change)
+    fall = peak - change
+    for lag in range(MIN_STEP, len(change) - 1):
+        if (
+            fall[lag] > 0.15 * peak[lag]
+            and peak[lag] > 1.5 * change[1]  # movement is smooth; flicker is not
+            and change[lag] == change[lag - lag // 3 : lag + lag // 3 + 1].min()
+            and fall[lag] >= depth * fall[: round(2.3 * lag)].max()
+        ):
+            return _refine(change, lag)
+    return None
+
+
+def _refine(change: Array, lag: int) -> float:
+    before, at, after = change[lag - 1 : lag + 2]
+    return float(lag + (before - after) / (2 * (before - 2 * at + after) + 1e-12))
+
+
+def whole_cycles(times: Array, cycle: float) -> slice | None:
+    """The fullest stretch of as many whole cycles as fit; None if that lacks part of the cycle."""
+    span = times[-1] - times[0] + 1
+    length = round((span + 0.5) // cycle * cycle)
+    if length == 0:
+        return None
+    starts = np.flatnonzero(times - times[0] <= max(span - length, 0))
+    stops = np.searchsorted(times, times[starts] + length)
+    fullest = np.flatnonzero(stops - starts == (stops - starts).max())
+    middle = fullest[len(fullest) // 2]
+    chosen = slice(starts[middle], stops[middle])
+    phases = np.sort(times[chosen] / cycle % 1)
+    return chosen if np.diff(phases, append=phases[0] + 1).max() <= 1 / 3 else None
+
+
+def energy(times: Array, frames: Images, cycle: float) -> Images:
+    """The mean frame, with every phase of the cycle weighing the same despite missing frames."""
+    apart = (times[:, None] - times).astype(np.float32) * np.float32(2 * np.pi / cycle)
+    weights = 1 / np.exp(12 * (np.cos(apart) - 1)).sum(axis=1)
+    mean = (weights / weights.sum()) @ frames.reshape(len(frames), -1).astype(np.float32)
+    return np.rint(mean).astype(np.uint8).reshape(frames.shape[1:])

@@ -1,0 +1,152 @@
+"""From one person's track to a GEI for each pass."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from gaitray.arrays import Array, Images
+from gaitray.gei.cycle import Course, energy, find_cycle, whole_cycles
+from gaitray.gei.tracks import Track
+from gaitray.images import facing
+
+MIN_FRAMES = 8  # anything briefer is a flicker, not a pass
+TURN = 0.5  # body heights walked back before it counts as turning round
+
+
+@dataclass(eq=False)
+class Pass:
+    first: int
+    last: int
+    height: float
+    prominence: float  # area times duration
+    flaws: Counter[str]  # the frames left out, by reason
+    times: Array  # of the good frames
+    frames: Images | None = None  # aligned, facing left
+    gei: Images | None = None  # None without a whole cycle
+    cycle: float = 0.0
+    direction: str = ""
+    receding: bool = False
+    course: Course = "across"
+
+    def overlaps(self, other: "Pass") -> bool:
+        """In time, by more than the glimpses at either end."""
+        shared = min(self.last, other.last) - max(self.first, other.first)
+        return shared > 0.1 * min(self.last - self.first, other.last - other.first)
+
+
+def split_passes(track: Track) -> Iterator[Pass]:
+    if len(track.times) < MIN_FRAMES:
+        return
+    times = np.array(track.times)
+    x, height, area, cut = np.array([(f.x, f.height, f.area, f.cut) for f in track.figures]).T
+    whole = cut == 0
+    basis = whole if whole.any() else ~whole
+    usual_height, usual_area = _running_median(times, np.stack([height, area]), basis)
+    sound = (np.abs(height / usual_height - 1) < 0.1) & (np.abs(area / usual_area - 1) < 0.45)
+    # Where the walker is on the ground, in body heights: across the view, and roughly along it.
+    place = x / usual_height - 2j * np.log(usual_height)
+    hidden = np.array(track.hidden)
+    for start, stop in pairwise([0, *_turns(place), len(times)]):
+        if stop - start < MIN_FRAMES:
+            continue
+        span = np.arange(start, stop)
+        moving = _moving(times[span], place[span])
+        good = span[whole[span] & sound[span] & moving]
+        first, last = int(times[start]), int(times[stop - 1])
+        flaws = {
+            "cut by the edge": (~whole[span]).sum(),
+            "badly segmented": (whole & ~sound)[span].sum(),
+            "standing": ((whole & sound)[span] & ~moving).sum(),
+            "overlapping someone": ((hidden > first) & (hidden < last)).sum(),
+        }
+        found = Pass(
+            first,
+            last,
+            height=float(usual_height[span].mean()),
+            prominence=float(area[span].sum()),
+            flaws=+Counter({reason: int(count) for reason, count in flaws.items()}),
+            times=times[good],
+        )
+        if len(good) >= MIN_FRAMES:
+            _average(found, np.array([track.figures[i].image for i in good]), place[good], x[good])
+        yield found
+
+
+def _running_median(times: Array, values: Array, known: Array) -> list[Array]:
+    """Of each row, over its known values."""
+    reach = 10
+    padded = np.pad(values[:, known], ((0, 0), (reach, reach)), "reflect")
+    medians = np.sort(sliding_window_view(padded, 2 * reach + 1, axis=1))[..., reach]
+    return [np.interp(times, times[known], row) for row in medians]
+
+
+def _turns(place: Array) -> list[int]:
+    turns, start = [], 0
+    while True:
+        distance = np.abs(place[start:] - place[start])
+        farthest = np.maximum.accumulate(distance)
+        back = np.flatnonzero((farthest - distance > TURN) & (farthest > 2 * TURN))
+        if len(back) == 0:
+            return turns
+        start += int(distance[: back[0]].argmax())
+        turns.append(start)
+
+
+def _course(place: Array) -> Course:
+    travel = place[-1] - place[0]
+    if abs(travel) < TURN / 2:
+        return "on the spot"
+    return "across" if abs(travel.real) > abs(travel.imag) else "along"
+
+
+def _moving(times: Array, place: Array) -> Array:
+    """False where someone who crosses the view has stopped."""
+    if _course(place) != "across":
+        return np.ones(len(times), bool)
+    index = np.arange(len(times))
+    before, after = np.maximum(index - 3, 0), np.minimum(index + 3, len(times) - 1)
+    speed = np.abs(place[after] - place[before]) / (times[after] - times[before])
+    return speed > 0.3 * (speed @ speed) / speed.sum()  # a mean that long waits do not lower
+
+
+def _restore_gaps(times: Array, x: Array) -> Array:
+    """Times that include frames dropped without trace, where steady motion gives them away."""
+    gaps, moves = np.diff(times), np.diff(x)
+    speed = np.sort(moves / gaps)[len(gaps) // 2]
+    if speed == 0:
+        return times
+    steps = moves / speed
+    single = gaps == 1
+    misfit = np.abs(steps - np.rint(steps))[single]
+    if not single.any() or misfit.mean() > 0.15:  # 0.25 by chance
+        return times
+    gaps = np.where(single & (steps > 1.65), np.rint(steps), gaps).astype(int)
+    gaps[single & (np.abs(steps) < 0.35)] = 0  # a frame shown twice
+    return np.concatenate([times[:1], times[0] + gaps.cumsum()])
+
+
+def _average(found: Pass, frames: Images, place: Array, x: Array) -> None:
+    found.course = _course(place)
+    times = _restore_gaps(found.times, x) if found.course == "across" else found.times
+    cycle = find_cycle(times, frames, found.course)
+    if cycle is None or (chosen := whole_cycles(times, cycle)) is None:
+        return
+    gei = energy(times[chosen], frames[chosen], cycle)
+    stride = (place[-1] - place[0]) * cycle / (times[-1] - times[0])
+    found.cycle, found.receding = cycle, bool(stride.imag > 0)
+    found.direction = _direction(stride, gei)
+    flip = -1 if found.direction == "right" else 1
+    found.gei, found.frames = gei[:, ::flip], frames[:, :, ::flip]
+
+
+def _direction(stride: complex, gei: Images) -> str:
+    if abs(stride.real) > 0.15:
+        return "right" if stride.real > 0 else "left"
+    if abs(stride.imag) > 0.1:
+        return "away" if stride.imag > 0 else "towards"
+    lead = facing(gei)  # on a treadmill, or in frames cropped already
+    return "unclear" if abs(lead) < 0.005 else "right" if lead > 0 else "left"

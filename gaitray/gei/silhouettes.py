@@ -1,0 +1,61 @@
+"""Reading a folder of silhouette frames."""
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from gaitray.arrays import Images
+from gaitray.gei.video import Frames, UnusableSourceError
+from gaitray.images import UnreadableImageError, read_grey
+
+_NUMBER = re.compile(r"(\d+)\D*$")
+_NOT_MASKS = (
+    "holds shaded pictures, not silhouettes. If they are GEIs they need no preparing: "
+    "use `gaitray check`. If they are camera frames, give the video"
+)
+
+
+def read_silhouettes(
+    folder: Path, names: Sequence[str], left_out: list[tuple[str, str]]
+) -> tuple[int, Frames]:
+    """The spacing of the frame numbers, and the masks, numbered in steps of that spacing."""
+    numbered = []
+    for name in names:
+        if match := _NUMBER.search(name.rpartition(".")[0]):
+            numbered.append((int(match[1]), name))
+        else:
+            left_out.append((name, "has no frame number in its name"))
+    numbered.sort()
+    _refuse_shaded(folder, names)
+    for (number, name), (following, other) in pairwise(numbered):
+        if number == following:
+            raise UnusableSourceError(
+                f"{name} and {other} are both frame {number}; give each walk a folder of its own"
+            )
+    spacing = min((b - a for (a, _), (b, _) in pairwise(numbered)), default=1)
+
+    def masks() -> Frames:
+        for number, name in numbered:
+            try:
+                grey = read_grey(f"{folder}/{name}")
+            except UnreadableImageError as error:
+                left_out.append((name, error.reason))
+            else:
+                yield number // spacing, cv2.threshold(grey, 127, 255, cv2.THRESH_BINARY)[1]
+
+    return spacing, masks()
+
+
+def _refuse_shaded(folder: Path, names: Sequence[str]) -> None:
+    try:
+        sample: Images = read_grey(folder / names[len(names) // 2])
+    except UnreadableImageError:
+        return  # listed when its turn comes
+    # A mask may have soft edges, but its shades never fill a patch.
+    shaded = cv2.erode(cv2.inRange(sample, 32, 223), np.ones((3, 3), np.uint8))  # type: ignore[call-overload]
+    if cv2.countNonZero(shaded) > 0.05 * np.count_nonzero(sample > 31):
+        raise UnusableSourceError(_NOT_MASKS)

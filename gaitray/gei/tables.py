@@ -1,0 +1,75 @@
+"""The tables of an output folder, and the summary for the screen."""
+
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+from gaitray.files import write_csv
+from gaitray.gei.sources import LeftOut
+from gaitray.gei.walk import Outcome, Row, frame_path
+
+
+@dataclass(frozen=True)
+class Summary:
+    out: Path
+    sources: int  # videos and silhouette folders
+    reused: int  # of those, the ones an earlier run had finished
+    geis: int
+    subjects: tuple[str, ...]
+    frames: int  # aligned frames kept
+    left_out: dict[str, int]  # files, folders and passes, by reason
+    dropped_frames: int
+
+    def __str__(self) -> str:
+        named = ", ".join(self.subjects[:5]) + (", ..." if len(self.subjects) > 5 else "")
+        reused = f" ({self.reused:,} done earlier)" if self.reused else ""
+        lines = [
+            f"Videos and silhouette folders: {self.sources:,}{reused}",
+            f"Subjects: {len(self.subjects):,} ({named})",
+            f"GEIs: {self.geis:,}, in {self.out / 'manifest.csv'}",
+        ]
+        if self.frames:
+            lines.append(f"Aligned frames: {self.frames:,}, in {self.out / 'frames.csv'}")
+        if self.left_out or self.dropped_frames:
+            lines.append(f"Left out, and listed in {self.out / 'left_out.csv'}:")
+            commonest = Counter(self.left_out).most_common(5)
+            lines += [f"  {count:,} x {reason}" for reason, count in commonest]
+            if others := sum(self.left_out.values()) - sum(count for _, count in commonest):
+                lines.append(f"  {others:,} for other reasons")
+            if self.dropped_frames:
+                lines.append(f"  {self.dropped_frames:,} single frames, empty or unsound")
+        return "\n".join(lines)
+
+
+def write_tables(out: Path, outcomes: list[Outcome], unread: LeftOut, reused: int) -> Summary:
+    geis = [gei for outcome in outcomes for gei in outcome.geis]
+    frames = [
+        gei | {"path": frame_path(gei, number), "frame": number}
+        for outcome in outcomes
+        for gei, numbers in zip(outcome.geis, outcome.frames, strict=True)
+        for number in numbers
+    ]
+    left_out = unread + [entry for outcome in outcomes for entry in outcome.left_out]
+    thinned = [entry for outcome in outcomes for entry in outcome.thinned]
+    omissions: list[Row] = [{"item": item, "reason": why} for item, why in left_out + thinned]
+    _write(out / "left_out.csv", omissions, ["item", "reason"])
+    _write(out / "manifest.csv", geis, ["path", "subject", "sequence", "cycle_frames"])
+    if frames:
+        _write(out / "frames.csv", frames, ["path", "subject", "sequence", "frame"])
+    return Summary(
+        out=out,
+        sources=len(outcomes),
+        reused=reused,
+        geis=len(geis),
+        subjects=tuple(dict.fromkeys(str(gei["subject"]) for gei in geis)),
+        frames=len(frames),
+        left_out=dict(Counter(reason for _, reason in left_out)),
+        dropped_frames=sum(outcome.dropped_frames for outcome in outcomes),
+    )
+
+
+def _write(path: Path, rows: list[Row], first: list[str]) -> None:
+    import pandas as pd
+
+    columns = dict.fromkeys([*first, *(column for row in rows for column in row)])
+    write_csv(path, pd.DataFrame(rows, columns=list(columns)))

@@ -1,0 +1,158 @@
+"""One video or folder of silhouettes, from its files to its GEIs."""
+
+import hashlib
+import re
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+
+from gaitray.gei.background import subtract_background
+from gaitray.gei.figures import Figure, find_figures
+from gaitray.gei.passes import Pass, split_passes
+from gaitray.gei.silhouettes import read_silhouettes
+from gaitray.gei.sources import LeftOut, Source
+from gaitray.gei.tracks import follow
+from gaitray.gei.video import Frames, UnusableSourceError, read_video
+from gaitray.images import write_png
+
+Segmenter = Callable[[Frames, float], Frames]
+Row = dict[str, str | int]
+USUAL_RATE = 25  # assumed of silhouettes, only to judge when a walker has gone
+_NO_WALKER = "shows no walker, or too few frames of one for a gait cycle"
+_NO_CYCLE = "holds less than one whole gait cycle in full view"
+_NOT_CROSSING = (
+    "does not cross the view, as background subtraction needs; "
+    "for a treadmill or a frontal walk use --segmenter deeplab"
+)
+
+
+@dataclass
+class Outcome:
+    geis: list[Row] = field(default_factory=list)
+    frames: list[list[int]] = field(default_factory=list)  # the numbers of those kept, a GEI
+    left_out: LeftOut = field(default_factory=list)
+    thinned: LeftOut = field(default_factory=list)  # one line for all its single frames
+    dropped_frames: int = 0
+
+
+def frame_path(gei: Row, number: int) -> str:
+    return f"frames/{str(gei['path']).removeprefix('gei/').removesuffix('.png')}/{number:04}.png"
+
+
+def prepare_walk(
+    source: Source, out: Path, size: int, segment: Segmenter, keep_frames: bool
+) -> Outcome:
+    bad_files: LeftOut = []
+    # Who the walker is shows only at the end; till then the frames wait on disk.
+    with tempfile.SpooledTemporaryFile(max_size=2**22, dir=out) as spool:
+        try:
+            if source.frames is None:
+                rate, video = read_video(source.path)
+                spacing, masks = 1, segment(video, rate)
+            else:
+                rate = USUAL_RATE
+                spacing, masks = read_silhouettes(source.path, source.frames, bad_files)
+            passes, blank = _find_passes(masks, rate, size, spool if keep_frames else None)
+        except UnusableSourceError as error:
+            return Outcome(left_out=[(source.item, str(error))])
+
+        outcome = Outcome(left_out=[(f"{source.item}/{name}", why) for name, why in bad_files])
+        if not passes:
+            outcome.left_out.append((source.item, _NO_WALKER))
+        kept = []
+        subtracted = source.frames is None and segment is subtract_background
+        for found, reason in _judge(list(passes), source.layout != "own", subtracted):
+            if reason:
+                place = f"frames {found.first * spacing}-{found.last * spacing}"
+                outcome.left_out.append((f"{source.item}, {place}", reason))
+            else:
+                kept.append(found)
+        for index, found in enumerate(kept, 1):
+            row = _describe(source, found, index, len(kept), spacing)
+            assert found.gei is not None
+            write_png(out / str(row["path"]), found.gei)
+            numbers = (found.times * spacing).tolist() if keep_frames else []
+            spool.seek(passes[found])
+            for number in numbers:
+                frame = np.frombuffer(spool.read(size * size), np.uint8).reshape(size, size)
+                write_png(out / frame_path(row, number), frame)
+            outcome.geis.append(row)
+            outcome.frames.append(numbers)
+
+    flaws = sum((found.flaws for found in kept), Counter({"without a walker": blank}))
+    if kept and flaws:
+        outcome.dropped_frames = flaws.total()
+        counts = ", ".join(f"{count} {reason}" for reason, count in flaws.items())
+        outcome.thinned.append((f"{source.item}, single frames", counts))
+    return outcome
+
+
+def _find_passes(
+    masks: Frames, rate: float, size: int, spool: IO[bytes] | None
+) -> tuple[dict[Pass, int], int]:
+    """Each pass with where its frames lie in the spool, and the number of empty frames."""
+    blank = 0
+
+    def sightings() -> Iterator[tuple[int, list[Figure]]]:
+        nonlocal blank
+        for number, mask in masks:
+            figures = find_figures(mask, size)
+            blank += not figures
+            yield number, figures
+
+    passes = {}
+    for track in follow(sightings(), patience=rate):
+        for found in split_passes(track):
+            passes[found] = spool.tell() if spool else 0
+            if spool and found.frames is not None:
+                spool.write(found.frames.tobytes())
+            found.frames = None
+    return passes, blank
+
+
+def _judge(passes: list[Pass], one_walk: bool, subtracted: bool) -> list[tuple[Pass, str]]:
+    """In order of time, each with the reason to leave it out, or an empty one."""
+    walker: list[Pass] = []
+    verdicts = []
+    for found in sorted(passes, key=lambda found: -found.prominence):
+        reason = "" if found.gei is not None else _NO_CYCLE
+        if subtracted and found.course != "across":
+            reason = _NOT_CROSSING
+        if any(found.overlaps(other) for other in walker):
+            reason = "a second person or moving thing, in view with the walker"
+        elif walker and not 0.75 < found.height / walker[0].height < 1 / 0.75:
+            reason = reason or "probably a second person: far from the walker's height"
+        elif one_walk and walker:
+            reason = reason or "a shorter stretch of a sequence that holds one walk"
+        elif not reason:
+            walker.append(found)
+        verdicts.append((found, reason))
+    return sorted(verdicts, key=lambda verdict: verdict[0].first)
+
+
+def _describe(source: Source, found: Pass, index: int, count: int, spacing: int) -> Row:
+    labels = dict(source.labels)
+    if source.layout == "casia-a" and found.receding:  # it names the path, not the way taken
+        labels["view"] = f"{180 - int(labels['view']):03}"
+    suffix = f"-pass{index}" if count > 1 else ""
+    subject, walk = map(_file_name, source.walk)
+    return {
+        **labels,
+        "path": f"gei/{subject}/{walk}{suffix}.png",
+        "sequence": labels["sequence"] + suffix,
+        "cycle_frames": round(found.cycle * spacing),
+        "pass": index,
+        "direction": found.direction,
+    }
+
+
+def _file_name(text: str) -> str:
+    """Safe on any system, and different for different texts."""
+    name = re.sub(r"[^\w-]", lambda match: f"%{ord(match[0]):02X}", text)
+    whole = name.encode()
+    return name if len(whole) <= 120 else f"{name[:24]}-{hashlib.sha256(whole).hexdigest()[:16]}"

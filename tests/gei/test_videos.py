@@ -1,0 +1,116 @@
+import tracemalloc
+
+import cv2
+import numpy as np
+import pytest
+
+from gaitray.errors import InputError
+from gaitray.gei import prepare, video
+from tests.gei import scenes
+from tests.gei.scenes import blank, crossing, film, image, likeness, reasons, rows, write_video
+
+TROUBLES = ["none", "noise", "drift", "removed", "repeated", "black", "second walker", "all"]
+
+
+def troubled(trouble, period, right):
+    masks = crossing(period, right=right)
+    every = trouble == "all"
+    if every or trouble == "second walker":
+        other = crossing(19, right=not right, tall=62, floor=90)
+        masks = scenes.together(masks, other, delay=10)
+    noise = 10 * (every or trouble == "noise")
+    frames = list(film(masks, noise, drift=0.3 * (every or trouble == "drift"), seed=period))
+    lost = set(np.random.default_rng(period).choice(len(frames) - 1, len(frames) // 10) + 1)
+    if every or trouble == "removed":
+        return [frame for t, frame in enumerate(frames) if t not in lost]
+    for t in sorted(lost) if trouble in ("repeated", "black") else ():
+        frames[t] = frames[t - 1] if trouble == "repeated" else 0 * frames[t]
+    return frames
+
+
+@pytest.mark.parametrize("trouble", TROUBLES)
+@pytest.mark.parametrize(("period", "right"), [(21, False), (32, True)])
+def test_period_direction_and_silhouette(source, out, trouble, period, right):
+    write_video(source / "ann/walk.avi", troubled(trouble, period, right))
+    prepare(source, out)
+    (row,) = rows(out)
+    assert abs(int(row["cycle_frames"]) - period) <= 1
+    assert row["direction"] == ("right" if right else "left")
+    gei = image(out, row)
+    assert likeness(gei) > max(0.8, likeness(gei[:, ::-1]))
+    reported = any("second person" in reason for reason in reasons(out).values())
+    assert reported == (trouble in ("second walker", "all"))
+
+
+def test_each_pass_gives_a_gei_facing_left(source, out):
+    masks = blank(30) + crossing() + blank(60) + crossing(right=True) + crossing()
+    write_video(source / "ann/walk.mp4", film(masks, noise=3))
+    prepare(source, out)
+    assert [(row["sequence"], row["pass"], row["direction"]) for row in rows(out)] == [
+        ("walk-pass1", "1", "left"),
+        ("walk-pass2", "2", "right"),
+        ("walk-pass3", "3", "left"),
+    ]
+    assert min(likeness(image(out, row)) for row in rows(out)) > 0.85
+
+
+def test_someone_of_another_height_is_not_taken_for_the_walker(source, out):
+    write_video(source / "ann/walk.avi", film(crossing() + blank(30) + crossing(20, tall=52)))
+    prepare(source, out)
+    assert [row["cycle_frames"] for row in rows(out)] == ["24"]
+    assert any("second person" in reason for reason in reasons(out).values())
+
+
+def test_broken_and_empty_videos_are_listed_and_the_rest_is_done(source, out, capfd):
+    whole = write_video(source / "ann/whole.avi", film(crossing())).read_bytes()
+    (source / "ann/half.avi").write_bytes(whole[: len(whole) // 2])
+    mp4 = write_video(source / "ann/half of.mp4", film(crossing()))
+    mp4.write_bytes(mp4.read_bytes()[:5000])
+    write_video(source / "ann/nobody.avi", film(blank(60), noise=10, drift=0.3))
+    write_video(source / "ann/brief.avi", film(blank(20) + scenes.in_view()[:18] + blank(20)))
+    prepare(source, out, workers=1)
+    assert [row["sequence"] for row in rows(out)] == ["whole"]
+    listed = reasons(out)
+    assert "cut short" in listed["ann/half.avi"] and "cut short" in listed["ann/half of.mp4"]
+    assert "no walker" in listed["ann/nobody.avi"]
+    assert "less than one whole gait cycle" in listed["ann/brief.avi, frames 21-38"]
+    assert capfd.readouterr().err == ""
+
+
+def test_background_subtraction_refuses_a_treadmill(source, out):
+    write_video(source / "ann/mill.avi", film(scenes.place(160, t / 24) for t in range(100)))
+    with pytest.raises(InputError, match="deeplab"):
+        prepare(source, out)
+
+
+def test_frames_missing_from_the_timestamps_keep_their_numbers(source):
+    path = write_video(source / "walk.avi", film(blank(10)))
+    data = bytearray(path.read_bytes())
+    # AVI marks a dropped frame with an empty chunk. The index goes, so that the chunks are read.
+    starts = [
+        i for i in range(data.index(b"movi"), data.rindex(b"idx1")) if data[i : i + 4] == b"00dc"
+    ]
+    data[data.rindex(b"idx1") :] = b""
+    data[starts[3] : starts[5]] = b"00dc\0\0\0\0" * 2
+    path.write_bytes(data)
+    assert [number for number, _ in video.read_video(path)[1]] == [1, 2, 3, 6, 7, 8, 9, 10]
+
+
+def test_large_frames_are_shrunk_and_huge_ones_refused(source, out, monkeypatch):
+    path = write_video(source / "ann.avi", (cv2.resize(f, (1600, 600)) for f in film(blank(2))))
+    assert next(video.read_video(path)[1])[1].shape == (480, 1280, 3)
+    monkeypatch.setattr(video, "MAX_PIXELS", 900_000)
+    with pytest.raises(InputError, match="limit of 900,000 pixels"):
+        prepare(path, out)
+
+
+def test_memory_does_not_grow_with_the_length_of_a_video(source, tmp_path):
+    frames = [frame[::2, ::2].copy() for frame in film(crossing() + blank(30))]
+    peaks = []
+    for run, passes in enumerate([1, 3, 12]):  # the first pays for the imports
+        path = write_video(source / f"{run}.avi", frames * passes)
+        tracemalloc.start()
+        assert prepare(path, tmp_path / str(run), size=32).geis == passes
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[2] < 1.1 * peaks[1]

@@ -58,7 +58,7 @@ def energy_image(body: Body, size: int, rng: np.random.Generator) -> Images:
     ]
     counts = _draw(outlines, size if size > 128 else 2 * size)
     mean = cv2.resize(counts * np.float32(255 / _FRAMES), (size, size), None, 0, 0, cv2.INTER_AREA)
-    return cv2.convertScaleAbs(cv2.GaussianBlur(mean, (0, 0), size / 140))
+    return cv2.GaussianBlur(mean, (0, 0), size / 140).round().astype(np.uint8)
 
 
 def _outlines(body: Body, phases: Array) -> list[Array]:

@@ -14,8 +14,9 @@ from gaitray.study.record import Record, Region
 
 _PIXELS = 320  # the height of a panel
 _PANEL_INCHES = 2.3
-_PANELS_A_ROW = 5
+_PANELS_A_ROW = 6
 _OVERLAP = 0.1  # regions that share more than this of the smaller go to different panels
+_TINTS = ["#f0703c", "#eeece6", "#5aa9e0"]  # loss, no change, gain; light enough to write on
 _LEAST_SCALE = 10  # points; keeps mere noise pale
 
 
@@ -28,10 +29,13 @@ def body_map(record: Record, title: str, losses: list[Outcome]) -> Figure:
     rows = -(-len(panels) // columns)
     walker, masks = _enlarged(record, regions)
     height, width = walker.shape
-    step = height + 30, width + 10
+    step = height + 30, width + 24
     scale = max(_LEAST_SCALE, *(abs(100 * (o.estimate or 0)) for o in losses))
 
     def draw(canvas: Any) -> None:
+        from matplotlib.cm import ScalarMappable
+        from matplotlib.colors import LinearSegmentedColormap, Normalize
+
         # One picture for all panels: an axes each would take several times as long.
         axes = canvas.add_subplot(frameon=False, xticks=[], yticks=[])
         shade = np.zeros((rows * step[0], columns * step[1]))
@@ -41,7 +45,7 @@ def body_map(record: Record, title: str, losses: list[Outcome]) -> Figure:
             place = np.s_[top : top + height, left : left + width]
             found = {name: changes[backbone, name] for name in layer if (backbone, name) in changes}
             shade[place] = walker
-            axes.text(left + width / 2, top - 6, wrapped(backbone, 22), ha="center", weight="bold")
+            axes.text(left + width / 2, top - 6, wrapped(backbone, 22), ha="center")
             if regions[layer[0]].family == SLIDING:
                 paint[place] = _mean_change(found, masks)
                 continue
@@ -53,12 +57,13 @@ def body_map(record: Record, title: str, losses: list[Outcome]) -> Figure:
                     y, x = np.argwhere(mask).mean(axis=0)
                     label = f"{wrapped(name, 14)}\n{signed(outcome.estimate or 0)}"
                     label += "*" * outcome.shown
-                    axes.text(left + x, top + y, label, ha="center", va="center", fontsize=6)
-        colours = {"cmap": "coolwarm_r", "vmin": -scale, "vmax": scale}
-        image = axes.imshow(paint, alpha=0.8, interpolation="none", **colours)
-        axes.imshow(np.dstack([np.zeros((*shade.shape, 3)), 0.22 * shade]), interpolation="none")
+                    axes.text(left + x, top + y, label, ha="center", va="center", fontsize=6.5)
+        tints = LinearSegmentedColormap.from_list("change", _TINTS).with_extremes(bad="white")
+        colours = ScalarMappable(Normalize(-scale, scale), tints)
+        picture = colours.to_rgba(paint, bytes=True)[..., :3] * (1 - 0.25 * shade[..., None])
+        axes.imshow(picture.astype(np.uint8), interpolation="none")
         label = "change when hidden, points"
-        canvas.colorbar(image, ax=axes, label=label, shrink=min(1.6 / rows, 0.8), fraction=0.05)
+        canvas.colorbar(colours, ax=axes, label=label, shrink=min(1.6 / rows, 0.8), fraction=0.05)
 
     inches = max(columns * _PANEL_INCHES * step[1] / step[0] + 0.9, 4), rows * _PANEL_INCHES + 0.5
     note = "The walker is generated. A star marks a change that is shown after Holm's correction."
@@ -94,11 +99,11 @@ def _enlarged(record: Record, regions: dict[str, Region]) -> tuple[Array, dict[s
         name: np.isin(np.arange(walker.size), region.pixels).reshape(walker.shape)
         for name, region in regions.items()
     }
-    used = np.flatnonzero(np.any([walker > 0, *masks.values()], axis=(0, 1)))
+    left, right = np.flatnonzero(walker.any(axis=0))[[0, -1]]
     zoom = len(walker) / _PIXELS
     index = np.ix_(
         (np.arange(_PIXELS) * zoom).astype(int),
-        used[0] + (np.arange(int((used[-1] + 1 - used[0]) / zoom)) * zoom).astype(int),
+        left + (np.arange(int((right + 1 - left) / zoom)) * zoom).astype(int),
     )
     return walker[index], {name: mask[index] for name, mask in masks.items()}
 

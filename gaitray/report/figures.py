@@ -10,6 +10,7 @@ from gaitray.report.content import Figure
 _COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"]
 _MARKERS = "osD^v"
 _CHARACTERS_AN_INCH = 17
+_DOTS_AN_INCH = 170
 _STYLE: Any = {
     "text.parse_math": False,  # a label with dollar signs stays text
     "text.usetex": False,
@@ -18,6 +19,7 @@ _STYLE: Any = {
     "axes.titley": 1.0,  # placing titles automatically measures every tick again
     "axes.spines.top": False,
     "axes.spines.right": False,
+    "axes.unicode_minus": False,  # it would cost each PDF a second embedded font
     "legend.frameon": False,
     "pdf.fonttype": 42,  # publishers refuse the default, Type 3
 }
@@ -56,6 +58,6 @@ def render(figure: Figure, caveat: str) -> dict[str, bytes]:
         canvas.set_layout_engine(None)
         for suffix, metadata in (("png", {}), ("pdf", {"CreationDate": None})):
             buffer = io.BytesIO()
-            canvas.savefig(buffer, format=suffix, dpi=200, metadata=metadata)
+            canvas.savefig(buffer, format=suffix, dpi=_DOTS_AN_INCH, metadata=metadata)
             files[suffix] = buffer.getvalue()
     return files

@@ -71,21 +71,23 @@ def answer(outcomes: list[Outcome]) -> str:
     if not shown:
         claim = PHRASINGS[largest.planned.question].claim
         return f"That {claim} is not shown. {estimate}: {case}."
-    higher = sum((outcome.estimate or 0) > 0 for outcome in shown)
-    tally = f" Of {len(outcomes)} such comparisons, {_tally(higher, len(shown) - higher)}."
-    return f"{case[0].upper()}{case[1:]}: {largest.verdict}." + (tally if among else "")
+    tally = _tally(largest, shown, len(outcomes)) if among else ""
+    return f"{case[0].upper()}{case[1:]}: {largest.verdict}.{tally}"
 
 
-def _tally(higher: int, lower: int) -> str:
-    counts = [(higher, "higher"), (lower, "lower")]
-    parts = [f"{n} {'is' if n == 1 else 'are'} shown to be {word}" for n, word in counts if n]
-    return " and ".join(parts) + ("; this is the largest" if higher + lower > 1 else "")
+def _tally(largest: Outcome, shown: list[Outcome], count: int) -> str:
+    if len(shown) == 1:
+        return f" It is the only one of {count} such differences that is shown."
+    opposite = sum((o.estimate or 0) * (largest.estimate or 0) < 0 for o in shown)
+    # Between two models, which one comes first is arbitrary.
+    directed = largest.planned.question not in (questions.BACKBONES, questions.METHODS)
+    other_way = f" ({opposite} the other way)" if opposite and directed else ""
+    return f" Of {count} such differences, {len(shown)} are shown{other_way}; this is the largest."
 
 
 def _case(outcome: Outcome) -> str:
     question, a, b = outcome.planned
-    estimate = outcome.estimate or 0
-    gap = f"{abs(100 * estimate):.1f} points {'lower' if estimate < 0 else 'higher'}"
+    gap = wording.gap(outcome.estimate or 0)
     tuned = a.backbone if a.backbone != b.backbone else f"{a.method} for {a.occlusion}"
     details = wording.circumstances(a)
     if outcome.interval:

@@ -75,6 +75,10 @@ def signed(difference: float) -> str:
     return text if float(text) else "0.0"
 
 
+def gap(difference: float) -> str:
+    return f"{abs(100 * difference):.1f} points {'lower' if difference < 0 else 'higher'}"
+
+
 def span(interval: Interval) -> str:
     return f"{level(interval.alpha)} {signed(interval.low)} to {signed(interval.high)}"
 

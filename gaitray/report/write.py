@@ -48,7 +48,8 @@ def _file_names(blocks: list[Block]) -> dict[Table | Figure, str]:
     names: dict[Table | Figure, str] = {}
     for block in blocks:
         if isinstance(block, Table | Figure):
-            name = stem = "-".join(re.findall("[a-z0-9]+", block.title.lower()))[:_LONGEST_NAME]
+            title = block.title.lower().replace("'", "")
+            name = stem = "-".join(re.findall("[a-z0-9]+", title))[:_LONGEST_NAME]
             copies = 1
             while name in names.values():
                 copies += 1

@@ -6,7 +6,6 @@ from typing import Literal, get_args
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
 from gaitray.arrays import Array
 
@@ -17,10 +16,10 @@ MIN_FOLDS = 3
 UNTESTED = -1
 
 
-def encode(values: ArrayLike) -> tuple[Array, Array]:
+def encode(values: Array | pd.Series) -> tuple[Array, Array]:
     """Codes and the sorted names that they index. A missing value gets the code -1."""
-    codes, names = pd.factorize(pd.Series(values))
-    names = np.array(names.tolist())
+    codes, names = pd.factorize(values.array if isinstance(values, pd.Series) else values)
+    names = np.array(np.asarray(names).tolist())
     order = np.argsort(names)
     return np.append(np.argsort(order), UNTESTED)[codes], names[order]
 

@@ -64,7 +64,7 @@ def _occlusion(grid: Grid) -> Iterator[Block]:
             for source in [None, *protocols]:
                 numbers = [_entry(grid, entries.get(column), source) for column in header]
                 rows.append([*key, _SOURCES[source] if source else "published", *numbers])
-        title = f"The paper's Table {number}: {_TITLES[number]}"
+        title = f"Paper's Table {number}: {_TITLES[number]}"
         note = "Scores in %, PSNR in dB. The data differ from the paper's."
         yield Table(title, [*keys, "source", *header], rows, note)
 
@@ -116,7 +116,7 @@ def _identification(grid: Grid) -> Iterator[Block]:
                     source = cell.backbone + ", by walk" * (cell.protocol != _SAME_CONDITION)
                     found = rank_by_view(grid, cell, 1)
                     rows.append([part, source, *(percent(found.get(view)) for view in views)])
-        title = f"The paper's rank-1 accuracy by view (%): {probe}"
+        title = f"Paper's rank-1 accuracy by view (%): {probe}"
         yield Table(
             title, ["region", "source", *views], rows, "The data may differ from the paper's."
         )

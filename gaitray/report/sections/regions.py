@@ -16,6 +16,7 @@ from gaitray.stats.questions import Worst
 from gaitray.study.record import Cell
 
 _ALL = "all"
+_MOST_HEADLINES = 2
 
 
 class Ranking(NamedTuple):
@@ -59,7 +60,8 @@ def section(grid: Grid, outcomes: list[Outcome]) -> Section:
         if any(found.tested for found in rankings.values()):
             made.blocks.append(_table(title, rankings))
             made.findings += [
-                Finding(topic(group[0]), text, True) for text in _sentences(rankings, losses)
+                Finding(topic(group[0]), text, headline=number < _MOST_HEADLINES)
+                for number, text in enumerate(_sentences(rankings, losses))
             ]
     return made
 
@@ -131,8 +133,5 @@ def _aside(cell: Cell) -> str:
 def _loss(outcome: Outcome) -> str:
     if outcome.interval is None:
         return ""
-    change = f"{wording.signed(outcome.interval.estimate)} points"
-    backbone = outcome.planned.a.backbone
-    return (
-        f"Hiding it moves the score of {backbone} by {change} ({wording.span(outcome.interval)})."
-    )
+    backbone, gap = outcome.planned.a.backbone, wording.gap(outcome.interval.estimate)
+    return f"With it hidden, {backbone} scores {gap} ({wording.span(outcome.interval)})."

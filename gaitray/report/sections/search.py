@@ -12,6 +12,7 @@ from gaitray.report.outcomes import Outcome
 from gaitray.report.questions import TUNED
 from gaitray.report.sections.effects import comparison_table
 from gaitray.report.wording import Number, counted, listed, percent, topic
+from gaitray.study.record import Cell
 
 _SETTING = "setting_"
 _SEARCH = ["scope", "repeat", "fold"]  # with the model, these name one search
@@ -24,11 +25,13 @@ def section(grid: Grid, outcomes: list[Outcome]) -> Section:
     candidates = grid.results.candidates
     if not candidates.empty:
         # A restorer is searched for each occlusion; its searches are shown together.
-        tasks = ", " + candidates["scope"].astype(str)
-        names = candidates["model"] + tasks.where(
-            candidates["model"].isin(grid.record.backbones), ""
-        )
-        for name, rows in candidates.groupby(names, sort=False):
+        names = [
+            f"{model}, {topic(Cell(str(scope), model, protocol=protocol))}"
+            if model in grid.record.backbones
+            else topic(Cell(model, "", protocol=protocol))
+            for model, scope, protocol in candidates[["model", "scope", "protocol"]].to_numpy()
+        ]
+        for name, rows in candidates.groupby(np.array(names), sort=False):
             rows = rows.assign(search=rows.groupby(_SEARCH, dropna=False).ngroup())
             made.blocks += [_history(name, rows), *_settings(name, rows)]
     tuned = [outcome for outcome in outcomes if outcome.planned.question == TUNED]

@@ -6,14 +6,14 @@ from functools import partial
 
 import numpy as np
 
-from gaitray.arrays import Images, Masks
+from gaitray.arrays import Images
 from gaitray.model import Context
 from gaitray.occlusion import Occlusion
 from gaitray.restorers.base import Restore, Restorer
+from gaitray.restorers.rehearsal import at_most, folds, masks_in_turn
 from gaitray.restorers.subspace import Subspace
 
 PENALTIES = tuple(4.0**power for power in range(8))
-FOLDS = 4
 TUNING_IMAGES = 1024
 PROBES_PER_FOLD = 32
 
@@ -36,27 +36,15 @@ class Linear(Restorer):
         return partial(Subspace.of(images, self.rank).complete, penalty=penalty)
 
     def _choose_penalty(self, images: Images, occlusions: Sequence[Occlusion]) -> float:
-        images = images[:: -(-len(images) // TUNING_IMAGES)]
+        images = at_most(TUNING_IMAGES, images)
         # More pixels over the same body repeat the same evidence.
         penalties = np.array(PENALTIES) * images[0].size / 64**2
-        if len(images) < FOLDS:
-            return penalties[len(penalties) // 2]
         errors = np.zeros(len(penalties))
-        # Unshuffled folds keep a subject's near copies together, as samples are sorted by name.
-        for held in np.array_split(np.arange(len(images)), FOLDS):
-            subspace = Subspace.of(np.delete(images, held, axis=0), self.rank)
-            probes = images[held[:: -(-len(held) // PROBES_PER_FOLD)]]
-            masks = _masks_in_turn(probes, occlusions, first=held[0])
+        for rest, held in folds(len(images)):
+            subspace = Subspace.of(images[rest], self.rank)
+            probes = at_most(PROBES_PER_FOLD, images[held])
+            masks = masks_in_turn(probes, occlusions, first=held[0])
             for index, penalty in enumerate(penalties):
                 restored = subspace.complete(probes, masks, penalty)
                 errors[index] += np.square(restored - probes.astype(float)).sum()
         return penalties[errors.argmin()]
-
-
-def _masks_in_turn(images: Images, occlusions: Sequence[Occlusion], first: int) -> Masks:
-    return np.concatenate(
-        [
-            occlusions[turn % len(occlusions)].masks(image[None])
-            for turn, image in enumerate(images, first)
-        ]
-    )

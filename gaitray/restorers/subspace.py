@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from gaitray.arrays import Array, Images, Masks
+from gaitray.restorers.rehearsal import at_most
 
 CHUNK_PIXELS = 2**24  # how many are held as floats at once
 
@@ -34,8 +35,7 @@ class Subspace:
                 product += chunk.T @ (chunk @ axes)
             return product / len(pixels)
 
-        spread = np.linspace(0, len(pixels) - 1, min(rank, len(pixels))).round().astype(int)
-        axes = _orthonormal((pixels[spread] - mean).T)
+        axes = _orthonormal((at_most(rank, pixels) - mean).T)
         for _ in range(2 if len(pixels) > rank else 0):
             axes = _orthonormal(covariance_times(axes))
         variances, rotation = np.linalg.eigh(axes.T @ covariance_times(axes))
@@ -50,7 +50,7 @@ class Subspace:
 
         restored = occluded.reshape(len(occluded), len(self.mean)).copy()
         whole = np.diag(np.einsum("pc,pc->c", self.basis, self.basis) + penalty)
-        for hidden, rows in _sharing_a_mask(masks):
+        for hidden, rows in sharing_a_mask(masks):
             lost = self.basis[hidden]
             factor = cho_factor(whole - lost.T @ lost, check_finite=False)
             for row in rows:  # one by one, so that rounding cannot depend on the batch
@@ -66,7 +66,7 @@ def _orthonormal(columns: Array) -> Array:
     return qr(columns, mode="economic", check_finite=False)[0]
 
 
-def _sharing_a_mask(masks: Masks) -> Iterator[tuple[Masks, list[int]]]:
+def sharing_a_mask(masks: Masks) -> Iterator[tuple[Masks, list[int]]]:
     groups = defaultdict(list)
     for row, mask in enumerate(masks):
         groups[np.packbits(mask).tobytes()].append(row)

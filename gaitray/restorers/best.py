@@ -1,0 +1,37 @@
+"""The strongest restorer: its settings."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+from gaitray.arrays import Images
+from gaitray.model import Context
+from gaitray.occlusion import Occlusion
+from gaitray.restorers.base import Restore, Restorer
+
+
+@dataclass(frozen=True, kw_only=True)
+class Best(Restorer):
+    """A Gaussian estimate of the hidden pixels, corrected by a small network."""
+
+    uses_gpu: ClassVar[bool] = True
+
+    steps: int = 500
+    size: int = 64  # larger data gets its finer detail from `linear`
+    max_images: int = 8192  # of more training images, an evenly spaced sample is used
+    width: int = 16
+    learning_rate: float = 3e-3
+
+    def __post_init__(self) -> None:
+        for name in ("steps", "max_images", "width"):
+            if getattr(self, name) < 1:
+                raise ValueError(f"{name} must be at least 1")
+        if not 16 <= self.size <= 128:  # the covariance has up to size**4 entries
+            raise ValueError("size must be from 16 to 128")
+        if not 0 < self.learning_rate <= 1:
+            raise ValueError("learning_rate must be above 0 and at most 1")
+
+    def fit(self, images: Images, occlusions: Sequence[Occlusion], context: Context) -> Restore:
+        from gaitray.restorers.best_training import fit_best
+
+        return fit_best(self, images, occlusions, context)

@@ -1,0 +1,64 @@
+"""A Gaussian model of GEIs that needs few subjects: the linear half of `best`."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from gaitray.arrays import Masks
+from gaitray.restorers.subspace import sharing_a_mask
+from gaitray.restorers.warps import enlarge
+
+SAMPLES = 1536  # fewer images than this are made up with reshaped ones
+STILL = 0.006  # pixels with under this share of the greatest variance are given their mean
+NOISE = 0.005  # the ridge penalty, as a share of the greatest variance
+REACH = 0.5  # share of the image's side over which correlations fade by 1/e
+PROFILE_KNOTS = 16
+PROFILE_SHRINKAGE = 0.05
+
+
+class Field:
+    """Fitted to images [image, 1, size, size] in [0, 1]."""
+
+    def __init__(self, pixels: Tensor) -> None:
+        size = pixels.shape[-1]
+        samples = enlarge(pixels, SAMPLES).flatten(1)
+        variance, self.mean = torch.var_mean(samples, dim=0)
+        self.moving = variance > STILL * variance.max()
+        centred = (samples - self.mean)[:, self.moving]
+        places = self.moving.view(size, size).nonzero() / size
+        covariance = centred.T @ centred / len(centred)
+        # With few subjects, correlations between distant pixels are mostly chance.
+        covariance *= torch.exp(-torch.cdist(places, places) / REACH)
+        covariance.diagonal().add_(NOISE * variance.max() + 1e-8)
+        self.precision = torch.cholesky_inverse(torch.linalg.cholesky(covariance))
+
+        # One distant relation is no chance: a GEI is centred, so its two sides balance. The
+        # coarse profile of column sums therefore gets back the covariance of the real images.
+        profile = _profile_axes(size, self.moving)
+        faded = profile @ covariance.double() @ profile.T
+        real = (pixels.flatten(1) - self.mean)[:, self.moving].double() @ profile.T
+        wanted = torch.lerp(real.T @ real / len(real), faded, PROFILE_SHRINKAGE)
+        self.precision += (profile.T @ (wanted.inverse() - faded.inverse()) @ profile).float()
+
+    def complete(self, pixels: Tensor, masks: Masks) -> Tensor:
+        """The images with each hidden pixel at its expected value, given the visible ones."""
+        completed = pixels.flatten(1).clone()
+        for mask, rows in sharing_a_mask(masks):
+            hidden = torch.tensor(mask, device=pixels.device)
+            lost, unknown = hidden[self.moving], (hidden & self.moving).nonzero()[:, 0]
+            coupling = self.precision[lost]
+            factor = torch.linalg.cholesky(coupling[:, lost])
+            for row in rows:  # one by one, so that rounding cannot depend on the batch
+                image = torch.where(hidden, self.mean, completed[row])
+                pull = coupling @ (image - self.mean)[self.moving]
+                image[unknown] -= torch.cholesky_solve(pull[:, None], factor)[:, 0]
+                completed[row] = image
+        return completed.view_as(pixels)
+
+
+def _profile_axes(size: int, moving: Tensor) -> Tensor:
+    """Orthonormal rows over the moving pixels, each smooth across and constant down the image."""
+    knots = torch.eye(PROFILE_KNOTS, dtype=torch.float64, device=moving.device)[None]
+    tents = functional.interpolate(knots, size, mode="linear", align_corners=True)[0]
+    _, lengths, axes = torch.linalg.svd(tents.repeat(1, size)[:, moving], full_matrices=False)
+    return axes[lengths > 0.3]

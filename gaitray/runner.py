@@ -4,8 +4,6 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from safetensors.numpy import load_file
-
 from gaitray.data import check
 from gaitray.display import Display, duration
 from gaitray.errors import UnfinishedError
@@ -16,7 +14,6 @@ from gaitray.study.describe import index_of
 from gaitray.study.examples import write_examples
 from gaitray.study.folder import Folder
 from gaitray.study.index import Progress
-from gaitray.study.jobs.base import Workshop
 from gaitray.study.planner import FEATURE_GB, Plan, make_plan
 from gaitray.study.results import Results
 from gaitray.study.spec.study import Study, read_study
@@ -41,9 +38,9 @@ class Options:
 def run(source: str | Path, options: Options) -> tuple[Results, str]:
     """Runs whatever is missing. Returns the results and a summary of the findings."""
     study, display = read_study(source), Display()
-    folder = _folder(study, options)
+    folder = folder_of(study, options)
     with folder.claimed(study.name):
-        plan, progress = _plan(study, folder, options, cached=True)
+        plan, progress = plan_and_progress(study, folder, options, cached=True)
         findings = check.check(plan.cohort.dataset, list(plan.cohort.labels))
         check.write_items(findings, folder.path / "data-check.csv")
         with atomic(folder.path / "study.yaml") as copy:
@@ -66,13 +63,11 @@ def preview(source: str | Path, options: Options) -> str:
     from gaitray.study.jobs.process import prepare_process
 
     study = read_study(source)
-    plan, progress = _plan(study, _folder(study, options), options, cached=False)
+    plan, progress = plan_and_progress(study, folder_of(study, options), options, cached=False)
     if not progress.missing:
         return f"{progress.summary()}\nNothing is left to run."
     prepare_process()
-    cost = Estimator(_workshop(plan, progress.store)).total(
-        [plan.jobs[k] for k in progress.missing]
-    )
+    cost = Estimator(plan.workshop(progress.store)).total([plan.jobs[k] for k in progress.missing])
     workers = min(options.workers or os.cpu_count() or 1, len(progress.missing))
     wall = cost.seconds / workers + FIXED_SECONDS + CELL_SECONDS * len(plan.scores)
     return (
@@ -82,21 +77,18 @@ def preview(source: str | Path, options: Options) -> str:
     )
 
 
-def _folder(study: Study, options: Options) -> Folder:
+def folder_of(study: Study, options: Options) -> Folder:
     return Folder((options.out or Path("runs", file_stem(study.name))).resolve())
 
 
-def _plan(study: Study, folder: Folder, options: Options, cached: bool) -> tuple[Plan, Progress]:
+def plan_and_progress(
+    study: Study, folder: Folder, options: Options, cached: bool
+) -> tuple[Plan, Progress]:
     location = options.store.resolve() if options.store else Path("store")
     store = Store(folder.path / location)
     cohort = load_cohort(study, store.root / "images" if cached else None)
     plan = make_plan(study, cohort, options.feature_gb)
     return plan, Progress(index_of(plan, location, options.tracking_uri), store)
-
-
-def _workshop(plan: Plan, store: Store) -> Workshop:
-    pretrained = {key: load_file(path) for key, path in plan.pretrained.items()}
-    return Workshop(plan.cohort.dataset.images, pretrained, store)
 
 
 def _execute(
@@ -111,7 +103,7 @@ def _execute(
 
     sweep(
         [plan.jobs[key] for key in progress.missing],
-        _workshop(plan, progress.store),
+        plan.workshop(progress.store),
         Hardware(options.address, options.workers, options.gpus),
         display,
         note_failures,

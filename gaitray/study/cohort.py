@@ -11,6 +11,7 @@ from natsort import natsorted
 from gaitray import data
 from gaitray.arrays import Array
 from gaitray.data.dataset import Dataset
+from gaitray.data.generated import generate
 from gaitray.errors import unknown
 from gaitray.study.jobs.base import Labels, Rows
 from gaitray.study.keys import digest
@@ -71,8 +72,6 @@ def load_cohort(study: Study, cache: Path | None = None) -> Cohort:
 def _load(study: Study, cache: Path | None) -> Dataset:
     source, document = study.file.data, study.document
     if source.path == "generated":
-        from gaitray.data.generated import generate
-
         for key in ("labels", "age_groups"):
             if getattr(source, key):
                 raise document.error(("data", key), "generated walkers have their own: remove it.")

@@ -14,8 +14,8 @@ from gaitray.tracking.client import QUIET
 DATABASE = "mlflow.db"
 
 
-def local_uri(folder: Path) -> str:
-    return f"sqlite:///{quote(str(folder / DATABASE))}"
+def local_uri(database: Path) -> str:
+    return f"sqlite:///{quote(str(database))}"
 
 
 def artifact_root(folder: Path) -> str:
@@ -56,7 +56,8 @@ def serve(folder: Path, port: int) -> NoReturn:
             "with --tracking-uri, in which case open that server."
         )
     follow_move(folder)
-    command = [sys.executable, "-m", "mlflow", "server", "--backend-store-uri", local_uri(folder)]
+    command = [sys.executable, "-m", "mlflow", "server"]
+    command += ["--backend-store-uri", local_uri(folder / DATABASE)]
     command += ["--host", "127.0.0.1", "--port", str(port), "--workers", "1"]
     command += ["--no-serve-artifacts", "--default-artifact-root", artifact_root(folder)]
     offline = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_MODEL_CATALOG_URI": ""}

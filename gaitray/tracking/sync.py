@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from gaitray.errors import UnfinishedError
+from gaitray.files import atomic
 from gaitray.study.folder import SHAREABLE
 from gaitray.study.results import Results
 from gaitray.tracking import local
@@ -15,9 +16,12 @@ from gaitray.tracking.runs import Run, runs_of
 
 def sync(results: Results, uri: str | None, owner: str, stamp: str) -> None:
     """`owner` marks this folder's runs: no others are touched. `stamp` names the results."""
-    wanted = runs_of(results, stamp)
+    wanted, database = runs_of(results, stamp), results.folder / local.DATABASE
     try:
-        client = connect(uri or local.local_uri(results.folder))
+        if uri is None and not database.exists():
+            with atomic(database) as scratch:  # MLflow cannot open one that it half made
+                connect(local.local_uri(scratch)).search_experiments()
+        client = connect(uri or local.local_uri(database))
         experiment = _experiment(client, results, is_local=uri is None)
         pending = {run.digest: run for run in wanted}
         for found in list(
@@ -31,7 +35,7 @@ def sync(results: Results, uri: str | None, owner: str, stamp: str) -> None:
         for run in pending.values():
             _log(client, experiment, run, owner, results.folder)
     except Exception as error:
-        where = without_password(uri or str(results.folder / local.DATABASE))
+        where = without_password(uri or str(database))
         cause = str(error).replace(uri or where, where).strip().splitlines() or [repr(error)]
         raise UnfinishedError(
             f"The results are safe in {results.folder}, but MLflow at {where} could not be "

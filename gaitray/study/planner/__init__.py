@@ -6,15 +6,17 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
+from safetensors.numpy import load_file
 
 from gaitray.study.cohort import Cohort
-from gaitray.study.jobs.base import Job
+from gaitray.study.jobs.base import Job, Workshop
 from gaitray.study.jobs.restore import Measure
 from gaitray.study.jobs.tune import Search
 from gaitray.study.planner.recipes import Recipes, SearchSite
 from gaitray.study.planner.splitwork import CLEAN, SplitWork, Treatment
 from gaitray.study.record import Cell
 from gaitray.study.spec.study import Study
+from gaitray.study.store import Store
 
 MAX_SCORES = 1_000_000  # cells times splits
 FEATURE_GB = 20.0
@@ -30,6 +32,10 @@ class Plan:
     qualities: dict[tuple[str, str, str, str], list[tuple[str, int]]]
     searches: list[tuple[SearchSite, Search]]
     pretrained: dict[str, Path]
+
+    def workshop(self, store: Store) -> Workshop:
+        weights = {key: load_file(path) for key, path in self.pretrained.items()}
+        return Workshop(self.cohort.dataset.images, weights, store)
 
 
 def make_plan(study: Study, cohort: Cohort, feature_gb: float = FEATURE_GB) -> Plan:

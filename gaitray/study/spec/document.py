@@ -76,7 +76,8 @@ class Document:
     def error(self, place: Place, problem: str) -> InputError:
         known = next((place[:n] for n in range(len(place), 0, -1) if place[:n] in self._lines), ())
         line = f", line {self._lines[known]}" if known else ""
-        keys = ".".join(part for part in place if isinstance(part, str) and part.isidentifier())
+        named = (part for part in place if isinstance(part, str) and "[" not in part)
+        keys = ".".join(dict.fromkeys(named))
         return InputError(f"{self.path}{line}: {keys + ': ' if keys else ''}{problem}")
 
     def parse(self, kind: type[T], value: Any, place: Place = ()) -> T:

@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from gaitray.data.generated import MAX_SUBJECTS
 from gaitray.study.spec.document import OneOrMore, Section
 
 # A name, or a name with its settings: `knn`, `cnn: {epochs: 15}`.
@@ -11,7 +12,7 @@ Entries = OneOrMore[Any]
 
 
 class Generated(Section):
-    subjects: int = Field(120, ge=12, le=100_000)
+    subjects: int = Field(120, ge=12, le=MAX_SUBJECTS)
     differences: Literal["all", "head", "none"] = "all"
     seed: int = Field(0, ge=0)
 

@@ -42,11 +42,11 @@ def read_space(path: Path, model: Model) -> Space:
         when = {key: typed(key, values, (name, "when")) for key, values in dimension.when.items()}
         bounds = [bound for bound in (dimension.low, dimension.high) if bound is not None]
         if dimension.choices and not bounds:
-            space[name] = Dimension(choices=typed(name, dimension.choices, ()), when=when)
+            space[name] = Dimension(choices=typed(name, dimension.choices, (name,)), when=when)
             continue
         if dimension.choices or len(bounds) < 2:
             raise document.error((name,), "give either `choices`, or `low` and `high`.")
-        low, high = typed(name, bounds, ())
+        low, high = typed(name, bounds, (name,))
         if type(low) not in (int, float):
             raise document.error((name,), "only numbers have a range: give `choices`.")
         if low >= high or (dimension.log and low <= 0):

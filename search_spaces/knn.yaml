@@ -1,0 +1,3 @@
+neighbours: {low: 1, high: 30, log: true}
+weighting: {choices: [uniform, distance]}
+size: {choices: [16, 32, null]}

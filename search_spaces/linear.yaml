@@ -1,0 +1,1 @@
+rank: {low: 8, high: 256, log: true}

@@ -1,0 +1,68 @@
+from dataclasses import dataclass
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gaitray.cluster.backlog import ATTEMPTS, Backlog, Outcome, Shape
+from gaitray.cluster.crew import Crew
+from gaitray.cluster.nodes import Node
+
+CPU, GPU = Shape(False), Shape(True)
+
+
+@dataclass
+class Task:
+    key: str
+    needs: tuple = ()
+    uses_gpu: bool = False
+    title: str = "task"
+
+
+@given(st.lists(st.lists(st.integers(0, 30), max_size=3), max_size=30), st.sets(st.integers(0, 30)))
+def test_each_job_runs_after_its_needs_and_a_failure_takes_only_its_dependents(graph, broken):
+    jobs, doomed = [], set()
+    for number, needs in enumerate(graph):
+        jobs.append(Task(str(number), tuple(jobs[n] for n in set(needs) if n < number)))
+        if number in broken or any(need.key in doomed for need in jobs[-1].needs):
+            doomed.add(str(number))
+    backlog, done, tries = Backlog(jobs), [], []
+    while bundle := backlog.take([CPU], workers=2):
+        assert all(need.key in done for job in bundle for need in job.needs)
+        for job in bundle:
+            fails = int(job.key) in broken
+            (tries if fails else done).append(job.key)
+            backlog.settle(Outcome(job.key, 0.1, "error" if fails else ""))
+    assert not backlog.open and set(backlog.failures) == doomed
+    assert sorted(done) == sorted(job.key for job in jobs if job.key not in doomed)
+    assert all(tries.count(key) == ATTEMPTS for key in tries)
+
+
+def test_tiny_jobs_are_bundled_once_they_are_known_to_be_tiny():
+    backlog = Backlog([Task(str(n)) for n in range(100)])
+    [first] = backlog.take([CPU], workers=2)
+    backlog.settle(Outcome(first.key, 0.125))
+    assert len(backlog.take([CPU], workers=2)) == 8
+    assert backlog.seconds_left() == 99 * 0.125
+
+
+def test_a_job_out_of_memory_gets_more_room():
+    backlog = Backlog([Task("a", uses_gpu=True)])
+    for room in (1, 2, 4, 4):
+        assert backlog.take([Shape(True, room)], workers=1)
+        backlog.settle(Outcome("a", fault="memory", reason="no room"))
+    assert backlog.failures == {"a": "task: no room"}
+
+
+def seats(nodes, **limits):
+    crew = Crew(Backlog([Task(str(n), uses_gpu=n % 2 == 0) for n in range(100)]), **limits)
+    while seat := crew.vacancy(nodes):
+        crew.seats[str(len(crew.seats))] = seat
+    return [seat.shape for seat in crew.seats.values()]
+
+
+def test_gpus_are_shared_and_other_models_run_beside_them():
+    assert seats([Node("a", "a", cpus=16, gpus=2)]) == [GPU] * 8 + [CPU] * 8
+    assert seats([Node("a", "a", cpus=4, gpus=2)]) == [GPU] * 3 + [CPU]
+    assert seats([Node("a", "a", cpus=16, gpus=2)], most_gpus=1).count(GPU) == 4
+    assert seats([Node("a", "a", cpus=4, gpus=2)], most_gpus=0) == [CPU] * 4
+    assert seats([Node("a", "a", cpus=4, gpus=0)], most_workers=3) == [CPU] * 3

@@ -1,0 +1,92 @@
+"""Models that let tests watch and disturb a run. Studies name this file under `include`."""
+
+import os
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from gaitray.classifiers import Classifier
+from gaitray.model import DivergedError
+from gaitray.occlusion import Occlusion
+from gaitray.restorers import Restorer
+
+
+@dataclass(frozen=True, kw_only=True)
+class Centroid(Classifier):
+    """The nearest class mean, with seeded noise so that a wrong seed shows."""
+
+    noise: float = 1.0
+    seconds: float = field(default=0.0, compare=False)
+    log: str = field(default="", compare=False)  # a folder, where each fit leaves its process id
+    gate: str = field(default="", compare=False)  # fits wait while this file exists
+
+    def fit(self, inputs, labels, context):
+        if self.log:
+            granted = os.environ.get("CUDA_VISIBLE_DEVICES", "")
+            Path(self.log, f"{os.getpid()}-{context.seed}").write_text(granted)
+        time.sleep(self.seconds)
+        while self.gate and Path(self.gate).exists():
+            time.sleep(0.05)
+        if self.noise > 900:
+            raise DivergedError("the loss is not finite")
+        means = np.stack([inputs[labels == label].mean(0) for label in np.unique(labels)])
+        rng = np.random.default_rng([context.seed, int(1000 * self.noise)])
+        for step in range(1, 10):
+            weights = {"means": means + rng.normal(0, self.noise, means.shape)}
+            context.report(step / 9, self.predictor(weights, context))
+        return weights
+
+    def predictor(self, weights, context):
+        def predict(inputs):
+            closeness = 1 / np.square(inputs[:, None] - weights["means"]).sum((2, 3))
+            return closeness / closeness.sum(1, keepdims=True)
+
+        return predict
+
+
+class GpuCentroid(Centroid):
+    uses_gpu = True
+
+
+class Greedy(Centroid):
+    """Runs out of memory on less than half a GPU."""
+
+    uses_gpu = True
+
+    def fit(self, inputs, labels, context):
+        import ray
+
+        if ray.util.get_current_placement_group().bundle_specs[0]["GPU"] < 0.5:
+            raise RuntimeError("CUDA out of memory. Tried to allocate 2.00 GiB")
+        return super().fit(inputs, labels, context)
+
+
+class Broken(Centroid):
+    def fit(self, inputs, labels, context):
+        Path(self.log, f"broken-{context.seed}-{time.time_ns()}").touch()
+        raise KeyError("<b>oops</b>")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fill(Restorer):
+    share: float = 1.0
+
+    def fit(self, images, occlusions, context):
+        mean = (self.share * images.mean(0)).astype(np.uint8)
+        return lambda hidden, masks: np.where(masks, mean, hidden)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stripes(Occlusion):
+    family: str = "block"
+    every: int = 4
+
+    def mask(self, image, rng):
+        return np.indices(image.shape)[0] % self.every == 0
+
+
+BACKBONES = {"centroid": Centroid, "gpu": GpuCentroid, "greedy": Greedy, "broken": Broken}
+RESTORERS = {"fill": Fill}
+OCCLUSIONS = {"stripes": Stripes}

@@ -1,0 +1,99 @@
+import math
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from gaitray import InputError, shipped
+from gaitray.classifiers import BACKBONES
+from gaitray.model import DivergedError
+from gaitray.restorers import RESTORERS
+from gaitray.search.optimise import optimise
+from gaitray.search.space import Dimension
+from gaitray.study.spec.spaces import read_space
+from tests.helpers import PLUGIN, perform, stored, write_study
+
+SPACE = {
+    "rate": Dimension(low=1e-4, high=1.0, log=True),
+    "kind": Dimension(choices=("plain", "deep")),
+    "depth": Dimension(low=1, high=5, when={"kind": ("deep",)}),
+}
+DEFAULTS = {"rate": 1e-5, "kind": "plain", "depth": 2}
+
+
+def objective(settings, watch):
+    if settings["rate"] > 0.2:
+        raise DivergedError
+    best = -abs(math.log10(settings["rate"]) + 2) + settings.get("depth", 0) / 10
+    for step in range(1, 19):
+        watch(step / 18, lambda step=step: best - 1 / step)
+    return best
+
+
+def search(trials, seed=0, tried=()):
+    return [*tried, *optimise(SPACE, DEFAULTS, objective, trials=trials, seed=seed, tried=tried)]
+
+
+def test_defaults_come_first_and_poor_or_diverging_candidates_are_recorded():
+    found = search(40)
+    assert (found[0].settings, found[0].state) == (DEFAULTS, "complete")
+    assert {c.state for c in found} == {"complete", "pruned", "failed"}
+    assert {round(9 * c.budget) for c in found if c.state == "pruned"} == {1, 3}
+    assert all(("depth" in c.settings) == (c.settings["kind"] == "deep") for c in found[1:])
+    assert max(c.score for c in found if c.state == "complete") > 0
+
+
+@settings(max_examples=8)
+@given(st.integers(0, 15), st.integers(0, 99))
+def test_a_search_resumed_anywhere_goes_on_as_if_undisturbed(cut, seed):
+    whole = search(16, seed)
+    assert search(16, seed, whole[:cut]) == whole
+
+
+def test_raising_trials_runs_only_the_new_ones_and_the_choice_is_refitted(tmp_path):
+    (tmp_path / "noise.yaml").write_text("noise: {low: 1, high: 2000, log: true}")
+
+    def run(trials, out="out"):
+        data = {"path": "generated", "generated": {"subjects": 24, "differences": "head"}}
+        request = {"space": "noise.yaml", "trials": trials}
+        backbones = [{"centroid": {"noise": 800, "search": request}}]
+        study = write_study(
+            tmp_path, include=PLUGIN, data=data, backbones=backbones, validation={"repeats": 1}
+        )
+        return perform(study, tmp_path / out)[0]
+
+    run(4)
+    before = stored(tmp_path / "out")
+    longer = run(10)
+    after = stored(tmp_path / "out")
+    assert before.items() <= after.items()
+    assert len(after) - len(before) == 3 * (6 + 3)  # six candidates, the search, a fit, a score
+    assert longer.candidates.equals(run(10, "fresh").candidates)
+    right = longer.predictions.eval("rank == 1").groupby(longer.predictions["backbone"]).mean()
+    assert right["centroid"] > right["centroid-default"] + 0.05
+
+
+@pytest.mark.parametrize("name", [*BACKBONES, *(n for n, cls in RESTORERS.items() if cls.learns)])
+def test_every_model_with_something_to_tune_ships_a_valid_space(name, tmp_path, monkeypatch):
+    cls = (BACKBONES | RESTORERS)[name]
+    monkeypatch.setattr(cls, "pretrained_file", lambda _: None)
+    model = cls(model="resnet18") if name == "timm" else cls()
+    assert not vars(model) or read_space(shipped.SPACES / f"{name}.yaml", model)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("learning_rte: {low: 1e-4, high: 1}", "Did you mean 'learning_rate'"),
+        ("dropout: {low: 0, high: 7}", "dropout"),
+        ("width: {low: 8, high: 8.5}", "integer"),
+        ("dropout: {low: 0, high: 0.5, log: true}", "above 0 with `log`"),
+        ("dropout: {low: 0}", "either `choices`, or `low` and `high`"),
+        ("dropout: {choices: [0], when: {wdth: 8}}", "Did you mean 'width'"),
+        ("dropout: {choices: [0], when: {width: 8}}\nwidth: {choices: [8]}", "put 'width' above"),
+    ],
+)
+def test_a_space_is_checked_against_the_models_settings(tmp_path, text, expected):
+    (tmp_path / "space.yaml").write_text(text)
+    with pytest.raises(InputError, match=f"space.yaml, line 1.*{expected}"):
+        read_space(tmp_path / "space.yaml", BACKBONES["cnn"]())

@@ -1,0 +1,64 @@
+"""A shrunken copy of every shipped study runs to its report."""
+
+import pytest
+import yaml
+
+from gaitray import shipped
+from gaitray.report import write_report
+from gaitray.study.spec.study import read_study
+from tests.helpers import gaitray, perform, write_geis
+
+WALKS = ["nm-01", "nm-05", "bg-01", "bg-02", "cl-01"]
+TINY = {
+    "cnn": {"epochs": 1, "width": 2, "augmented_copies": 0},
+    "resnet18": {"epochs": 1, "augmented_copies": 0},
+    "forest": {"trees": 2},
+    "gan": {"epochs": None, "steps": 1, "width": 2, "size": 32},
+    "densenet-fusion": {
+        "epochs": 1,
+        "size": 32,
+        "trunk": "densenet121",
+        "weights": "w.safetensors",
+    },
+}
+
+
+def shrunk(entries):
+    named = [
+        (entry, {}) if isinstance(entry, str) else next(iter(entry.items())) for entry in entries
+    ]
+    return [{kind: settings | TINY.get(kind, {})} for kind, settings in named]
+
+
+@pytest.mark.parametrize("name", shipped.names(shipped.STUDIES))
+def test_it_runs(name, tmp_path):
+    original = read_study(name)
+    study = yaml.safe_load(original.document.source)
+    table = write_geis(tmp_path / "data", subjects=12).groupby("subject").head(5)
+    table = table.assign(
+        sequence=WALKS * 12, condition=[walk[:2] for walk in WALKS] * 12, view="090"
+    )
+    table.to_csv(tmp_path / "data/manifest.csv", index=False)
+    study["data"] = {"path": "data", "size": 32, "where": study["data"].get("where", {})}
+    study["backbones"] = shrunk(study["backbones"])
+    study["validation"] |= {"repeats": 1, "folds": 2}
+    if "restoration" in study:
+        study["occlusions"] = ["topB"]
+        study["restoration"]["methods"] = shrunk(study["restoration"]["methods"])
+    if study["tasks"] == ["identity"]:
+        import timm
+        from safetensors.torch import save_file
+
+        save_file(timm.create_model("densenet121").state_dict(), tmp_path / "w.safetensors")
+    (tmp_path / "study.yaml").write_text(yaml.safe_dump(study))
+    results, _ = perform(tmp_path / "study.yaml")
+    assert write_report(results).startswith(name)
+    assert set(results.cells["state"]) == {"done"} and results.cells["accuracy"].notna().all()
+    assert set(results.cells["backbone"]) == set(original.backbones)
+
+
+def test_init_copies_a_study_and_never_overwrites(tmp_path):
+    gaitray("init", "casia-b", cwd=tmp_path)
+    assert read_study(tmp_path / "casia-b.yaml").name == "casia-b"
+    assert "exists already" in gaitray("init", "casia-b", cwd=tmp_path, status=2)
+    assert "Did you mean 'demo'" in gaitray("init", "deom", cwd=tmp_path, status=2)

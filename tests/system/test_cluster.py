@@ -1,0 +1,91 @@
+"""Real Ray nodes on loopback. Their GPUs are nominal: granted, but not there."""
+
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from tests.helpers import ROOT, Command, gaitray, stored, wait_for
+
+LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+
+
+@pytest.fixture
+def add_node(port):
+    nodes, folder = [], tempfile.mkdtemp(prefix="nodes-", dir="/tmp")
+
+    def add_node(cpus, gpus=0, wrapper=(), **environment):
+        program = [*wrapper, sys.executable, str(Path(__file__).with_name("node.py"))]
+        head = [] if nodes else ["head"]
+        node = Command(port, folder, cpus, gpus, *head, program=program, cwd=folder, **environment)
+        nodes.append(node)
+        node.name = next(
+            line for line in node.process.stdout if line.startswith("started")
+        ).split()[1]
+        return node
+
+    yield add_node
+    for node in nodes:
+        node.end()
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+def test_three_nodes_lose_one_and_gain_one(sweep, add_node, port):
+    sweep.write("centroid", "gpu", repeats=3).gate.touch()
+    nodes = [add_node(1), add_node(3, gpus=1), add_node(1)]
+    command = Command(*sweep.run, "--address", f"127.0.0.1:{port}", cwd=sweep.folder, **LOOPBACK)
+
+    def working(node):
+        return sweep.workers() & {process.pid for process in node.family()}
+
+    wait_for(lambda: [len(working(node)) for node in nodes] == [1, 3, 1])
+    # Two jobs share the GPU, and a model that needs none runs beside them.
+    granted = [next(sweep.log.glob(f"{pid}-*")).read_text() for pid in working(nodes[1])]
+    assert sorted(granted) == ["", "0", "0"]
+    nodes[2].end()
+    late = add_node(1, gpus=1)
+    wait_for(lambda: working(late))
+    before = stored(sweep.out)
+    sweep.gate.unlink()
+    assert "PyTorch cannot use the GPU" in command.finish()
+    assert before.items() <= stored(sweep.out).items()
+    sweep.check()
+    wait_for(lambda: not any(map(working, [*nodes, late])), seconds=30)
+
+
+def test_unfit_nodes_and_absent_gpus_are_refused_by_name(sweep, add_node, port):
+    head = add_node(1, gpus=1)
+    run = [*sweep.write("greedy", repeats=1).run, "--address", f"127.0.0.1:{port}"]
+
+    def refusal(*options):
+        return gaitray(*run, *options, status=2, cwd=sweep.folder, **LOOPBACK)
+
+    said = refusal("--gpus", 2)
+    assert "--gpus 2 asks for more GPUs than the 1" in said and head.name in said
+
+    shutil.copytree(ROOT / "gaitray", sweep.folder / "old/gaitray")
+    (sweep.folder / "old/gaitray/extra.py").write_text("changed = True\n")
+    other = add_node(1, PYTHONPATH=str(sweep.folder / "old"))
+    expected = [f"{other.name}) has gaitray"]
+    if subprocess.run(["unshare", "-m", "true"], capture_output=True).returncode == 0:
+        hide = f'mount -t tmpfs tmpfs {sweep.out} && exec "$@"'
+        blind = add_node(1, wrapper=["unshare", "-m", "sh", "-c", hide, "sh"])
+        expected.append(f"{blind.name}) cannot use the store {sweep.out / 'store'}")
+    said = refusal()
+    assert all(text in said for text in expected), said
+    assert not stored(sweep.out)
+
+
+def test_a_job_out_of_memory_is_retried_with_more_of_the_gpu(sweep, add_node, port):
+    add_node(1, gpus=1)
+    sweep.write("greedy", repeats=1)
+    sweep.finish("--address", f"127.0.0.1:{port}", cwd=sweep.folder, **LOOPBACK)
+    assert len(list(sweep.log.iterdir())) == 3
+
+
+def test_a_cluster_that_is_not_there(sweep, port):
+    run = sweep.write("centroid").run
+    assert "Cannot join" in gaitray(*run, "--address", f"127.0.0.1:{port}", status=2, **LOOPBACK)

@@ -20,7 +20,7 @@ _HEADINGS = {
     "no labels": "Subjects that the label table lacks",
     "missing label": "Missing labels (left out of that task)",
     "unused labels": "Subjects of the label table without images",
-    "duplicate": "Copies of another GEI of the same subject (kept)",
+    "duplicate": "Copies of another image of the same subject (kept)",
     "outlier": "Outlying GEIs (kept)",
     "bright": "Too bright for a white walker on black (kept)",
     "turned": "Turned to face left",
@@ -36,6 +36,7 @@ class Findings:
     items: pd.DataFrame  # kind, item, reason
     filtered_out: int
     generated: bool
+    unit: str  # what the samples are: GEIs or frames
 
 
 def check(dataset: Dataset, tasks: Sequence[str] | None = None) -> Findings:
@@ -49,6 +50,7 @@ def check(dataset: Dataset, tasks: Sequence[str] | None = None) -> Findings:
         pd.DataFrame(_items(dataset, columns), columns=["kind", "item", "reason"]),
         dataset.filtered_out,
         dataset.generated,
+        "frames" if "frame" in dataset.table else "GEIs",
     )
 
 
@@ -89,11 +91,11 @@ def summary(findings: Findings) -> str:
     """A few lines of plain text, however large the data."""
     counts = findings.subjects
     each = f"{counts.min()}" + (f" to {counts.max()}" if counts.max() > counts.min() else "")
-    kind = "generated GEIs" if findings.generated else "GEIs"
+    kind = "generated " * findings.generated + findings.unit
     outside = f"; {findings.filtered_out:,} more are outside `where`" * bool(findings.filtered_out)
     lines = [f"{counts.sum():,} {kind} of {len(counts):,} subjects ({each} each){outside}"]
     for name, classes in findings.classes.groupby("column", sort=False):
-        lines.append(f"  {name}: {_describe(classes)}")
+        lines.append(f"  {name}: {_describe(classes, findings.unit)}")
     for kind, items in findings.items.groupby("kind", sort=False):
         explained = kind in ("left out", "missing label")
         examples = items["item"] + " " + items["reason"] if explained else items["item"]
@@ -101,12 +103,12 @@ def summary(findings: Findings) -> str:
     return "\n".join(lines)
 
 
-def _describe(classes: pd.DataFrame) -> str:
+def _describe(classes: pd.DataFrame, unit: str) -> str:
     if len(classes) > _MOST_CLASSES_SHOWN:
         return f"{len(classes):,} values"
     rows = sorted(classes.itertuples(), key=lambda row: natural(row.value))
     counts = ", ".join(f"{row.value} {row.samples:,}/{row.subjects:,}" for row in rows)
-    return f"{counts} (GEIs/subjects)"
+    return f"{counts} ({unit}/subjects)"
 
 
 def write_items(findings: Findings, path: Path) -> None:

@@ -33,7 +33,8 @@ def read_table(path: Path, required: tuple[str, ...]) -> pd.DataFrame:
         raise InputError(f"{path}: cannot be opened ({error.strerror}); check the path") from None
     start = _find_header(rows, required)
     if start is None:
-        found = some(filter(None, max((cells for _, cells in rows[:5]), key=len, default=[])))
+        _, widest = max(rows[:5], key=lambda row: len(row[1]), default=(0, [""]))
+        found = some(filter(None, widest))
         wanted = " and ".join(map(repr, required)) + " and a label" * (len(required) == 1)
         raise InputError(
             f"{path}: needs a header row with columns for {wanted}; "

@@ -28,7 +28,7 @@ def test_every_fault_is_counted_and_listed(faulty, tmp_path):
         "Missing labels (left out of that task): 6 "
         "(s6/0 has no gender, s6/1 has no gender, s6/2 has no gender and 3 more)",
         "Subjects of the label table without images: 1 (=1+1)",
-        "Copies of another GEI of the same subject (kept): 1 (s0/copy)",
+        "Copies of another image of the same subject (kept): 1 (s0/copy)",
         "Outlying GEIs (kept): 1 (s2/0)",
         "Turned to face left: 1 (s1/0)",
     ]

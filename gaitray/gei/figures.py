@@ -37,7 +37,7 @@ class _Blob:
         height = max(self.bottom, part.bottom) - min(self.top, part.top)
         across = max(self.left, part.left) - min(self.right, part.right)
         down = max(self.top, part.top) - min(self.bottom, part.bottom)
-        if part.area < 0.02 * self.area:  # a speck may fill a figure in, but not stretch it
+        if part.area <= 0.02 * self.area:  # a speck may fill a figure in, but not stretch it
             return across < 0 and part.top >= self.top and part.bottom <= self.bottom
         if -down > 0.6 * height:  # two people side by side
             return False
@@ -51,24 +51,29 @@ class _Blob:
 
 
 def find_figures(mask: Images, size: int) -> list[Figure]:
-    """The upright figures in a mask of 0 and 255, with split parts joined and specks dropped."""
-    x, y, width, height = cv2.boundingRect(mask)
+    """The upright figures in a mask, with split parts joined and specks dropped."""
+    left, top, width, height = cv2.boundingRect(mask)
     if height < MIN_HEIGHT:
         return []
-    outlines, _ = cv2.findContours(
-        mask[y : y + height, x : x + width],
-        cv2.RETR_EXTERNAL,
-        cv2.CHAIN_APPROX_SIMPLE,
-        offset=(x, y),
+    # Everything from here on looks at this region alone, which is most of the speed.
+    _, region = cv2.threshold(
+        mask[top : top + height, left : left + width], 127, 255, cv2.THRESH_BINARY
     )
+    outlines, _ = cv2.findContours(region, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     parts = []
-    for outline in outlines:
-        x, y, width, height = cv2.boundingRect(outline)
-        parts.append(_Blob(x, y, x + width, y + height, cv2.contourArea(outline), [outline]))
-    parts.sort(key=lambda part: -part.area)
-    kept = [part for part in parts[:MAX_PARTS] if part.area > 0]
-    blobs = [blob for blob in _join(kept) if _is_upright(blob)]
-    return [_align(mask, blob, size, alone=len(blob.outlines) == len(parts)) for blob in blobs]
+    areas = [cv2.contourArea(outline) for outline in outlines]
+    for index in sorted(range(len(areas)), key=areas.__getitem__, reverse=True)[:MAX_PARTS]:
+        x, y, width, height = cv2.boundingRect(outlines[index])
+        parts.append(_Blob(x, y, x + width, y + height, areas[index], [outlines[index]]))
+    figures = []
+    for blob in filter(_is_upright, _join(parts)):
+        body = region[blob.top : blob.bottom, blob.left : blob.right]
+        if len(blob.outlines) < len(outlines):
+            own = np.zeros(body.shape, np.uint8)
+            cv2.fillPoly(own, blob.outlines, (255,), offset=(-blob.left, -blob.top))
+            body = body & own
+        figures.append(_align(body, left + blob.left, top + blob.top, blob.area, mask.shape, size))
+    return figures
 
 
 def _join(parts: list[_Blob]) -> list[_Blob]:
@@ -88,28 +93,23 @@ def _is_upright(blob: _Blob) -> bool:
     return height >= MIN_HEIGHT and not wide and blob.area > 0.03 * height**2
 
 
-def _align(mask: Images, blob: _Blob, size: int, alone: bool) -> Figure:
-    body = mask[blob.top : blob.bottom, blob.left : blob.right]
-    if not alone:
-        own = np.zeros(body.shape, np.uint8)
-        cv2.drawContours(own, blob.outlines, -1, 255, cv2.FILLED, offset=(-blob.left, -blob.top))
-        body = body & own
-    height, width = body.shape
-    columns = cv2.reduce(body[: height // 2], 0, cv2.REDUCE_SUM, dtype=cv2.CV_32S).ravel()
-    centre = int(columns @ np.arange(width)) / cv2.sumElems(columns)[0]
+def _align(
+    body: Array, left: int, top: int, area: float, frame: tuple[int, ...], size: int
+) -> Figure:
+    (height, width), (rows, columns) = body.shape, frame
+    upper = cv2.moments(body[: height // 2])
+    centre = upper["m10"] / upper["m00"]
     scale, middle = size / height, (size - 1) / 2
-    warp = np.array(
-        [[scale, 0, middle - scale * centre], [0, scale, middle - scale * (height - 1) / 2]]
-    )
-    rows, frame_width = mask.shape
-    cropped = height > 0.9 * rows and frame_width <= rows  # to the walker already
-    touches = min(blob.left, blob.top, frame_width - blob.right, rows - blob.bottom) == 0
+    shift = middle - scale * centre, middle - scale * (height - 1) / 2
+    warp = np.array([[scale, 0.0, shift[0]], [0.0, scale, shift[1]]])
+    cropped = height > 0.9 * rows and columns <= rows  # to the walker already
+    touches = min(left, top, columns - left - width, rows - top - height) == 0
     return Figure(
-        x=0.0 if cropped else (blob.left + centre - frame_width / 2) / rows,
-        y=(blob.top + blob.bottom - rows) / 2 / rows,
+        x=0.0 if cropped else (left + centre - columns / 2) / rows,
+        y=(top + (height - rows) / 2) / rows,
         width=width / rows,
         height=height / rows,
-        area=blob.area / rows**2,
+        area=area / rows**2,
         cut=touches and not cropped,
         image=cv2.warpAffine(body, warp, (size, size)),  # type: ignore[arg-type]
     )

@@ -114,19 +114,25 @@ def _moving(times: Array, place: Array) -> Array:
 
 
 def _restore_gaps(times: Array, x: Array) -> Array:
-    """Times that include frames dropped without trace, where steady motion gives them away."""
-    gaps, moves = np.diff(times), np.diff(x)
-    speed = np.sort(moves / gaps)[len(gaps) // 2]
-    if speed == 0:
+    """Times that count frames lost without trace, where steady motion shows them as jumps."""
+    gaps = np.diff(times)
+    speeds = np.diff(x) / gaps * np.sign(x[-1] - x[0])
+    # Against the speed nearby, which perspective changes: first of all moves, then the usual ones.
+    usual = np.ones(len(gaps), bool)
+    for _ in range(2):
+        totals, counts = (np.convolve(v, np.ones(21))[10:-10] for v in (speeds * usual, usual))
+        if totals.min() <= 0:
+            return times
+        steps = speeds * counts / totals
+        usual = steps < 1.45
+    jitter = steps[usual].std()
+    if jitter > 0.33:
         return times
-    steps = moves / speed
-    single = gaps == 1
-    misfit = np.abs(steps - np.rint(steps))[single]
-    if not single.any() or misfit.mean() > 0.15:  # 0.25 by chance
-        return times
-    gaps = np.where(single & (steps > 1.65), np.rint(steps), gaps).astype(int)
-    gaps[single & (np.abs(steps) < 0.35)] = 0  # a frame shown twice
-    return np.concatenate([times[:1], times[0] + gaps.cumsum()])
+    # A jump next to a short move is a wobble, or a frame shown twice.
+    beside = np.minimum(np.append(steps[1:], 1), np.append(1, steps[:-1]))
+    jumps = (gaps == 1) & (steps > 1 + max(0.55, 2.5 * jitter)) & (beside > 0.5)
+    gaps[jumps] = np.rint(steps[jumps])
+    return times[0] + np.append(0, gaps.cumsum())
 
 
 def _average(found: Pass, frames: Images, place: Array, x: Array) -> None:

@@ -45,7 +45,7 @@ def read_silhouettes(
             except UnreadableImageError as error:
                 left_out.append((name, error.reason))
             else:
-                yield number // spacing, cv2.threshold(grey, 127, 255, cv2.THRESH_BINARY)[1]
+                yield number // spacing, grey
 
     return spacing, masks()
 

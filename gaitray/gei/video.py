@@ -13,7 +13,7 @@ from gaitray.images import MAX_PIXELS
 os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")  # else a line for each bad packet
 
 SHORT_SIDE = 480  # pixels; larger frames are shrunk to this
-MAX_RATE = 1000  # frames a second
+MAX_RATE = 250  # frames a second; some seconds of them are held in memory
 
 Frames = Iterator[tuple[int, Array]]  # each with its number, which counts dropped frames too
 
@@ -24,14 +24,18 @@ class UnusableSourceError(InputError):
 
 def read_video(path: Path) -> tuple[float, Frames]:
     """The frame rate, and the frames in BGR."""
+    level = cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
     capture = cv2.VideoCapture(str(path), cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1])
+    cv2.utils.logging.setLogLevel(level)
     if not capture.isOpened():
         raise UnusableSourceError("is cut short or is not a video; copy it again")
     if capture.get(cv2.CAP_PROP_FRAME_WIDTH) * capture.get(cv2.CAP_PROP_FRAME_HEIGHT) > MAX_PIXELS:
         raise UnusableSourceError(f"is past the limit of {MAX_PIXELS:,} pixels a frame; shrink it")
     rate = capture.get(cv2.CAP_PROP_FPS)
     if not 0 < rate <= MAX_RATE:
-        raise UnusableSourceError(f"has a frame rate outside the limits of 0 to {MAX_RATE}")
+        raise UnusableSourceError(
+            f"is past the limit of {MAX_RATE} frames a second, or has no rate; re-encode it"
+        )
     return rate, _frames(capture, rate)
 
 

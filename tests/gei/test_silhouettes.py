@@ -99,6 +99,25 @@ def test_frames_cropped_already_face_by_their_shape(source, out, direction):
     assert likeness(only_gei(source, out, direction=direction)) > 0.88
 
 
+def test_a_frontal_walk_has_a_cycle_of_two_steps_and_is_not_mirrored(source, out):
+    masks = []
+    for t in range(80):
+        body, swing = np.zeros((200, 100), np.uint8), np.sin(2 * np.pi * t / 26)
+        body[:110, 25:75] = body[60:90, 5:25] = 255  # with a bag on the left
+        body[110 : 200 - round(30 * max(swing, 0)), 28:46] = 255
+        body[110 : 200 - round(30 * max(-swing, 0)), 54:72] = 255
+        zoom = 0.3 + t / 400
+        warp = np.array([[zoom, 0, 160 - 50 * zoom], [0, zoom, 60 - 100 * zoom]])
+        masks.append(cv2.warpAffine(body, warp, (320, 120), flags=cv2.INTER_NEAREST))
+    gei = only_gei(write_frames(source, masks), out, cycle=26, direction="towards")
+    assert gei[24, :32].sum() > gei[24, 32:].sum()
+
+
+def test_speeding_up_is_not_taken_for_lost_frames(source, out):
+    masks = [scenes.place(280 - t - t**2 / 40, t / 24) for t in range(78)]
+    only_gei(write_frames(source, masks), out)
+
+
 def test_specks_are_cleaned(source, out, clean):
     masks = in_view()
     for mask in masks:

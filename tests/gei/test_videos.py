@@ -29,7 +29,7 @@ def troubled(trouble, period, right):
 
 
 @pytest.mark.parametrize("trouble", TROUBLES)
-@pytest.mark.parametrize(("period", "right"), [(21, False), (32, True)])
+@pytest.mark.parametrize(("period", "right"), [(26, False), (32, True)])
 def test_period_direction_and_silhouette(source, out, trouble, period, right):
     write_video(source / "ann/walk.avi", troubled(trouble, period, right))
     prepare(source, out)

@@ -51,7 +51,10 @@ def variances(
     seeds = Part(share.sum(axis=1).var(ddof=1) / repeats, repeats - 1) if repeats > 1 else NO_PART
     least = float(weight.max())
     if fold is None:
-        return None, Variance(subjects, seeds, NO_PART, least)
+        # Probes are mostly all right or all wrong, and a few such subjects that agree by chance
+        # pass the plain t-test too often. Half of one more extreme subject prevents that.
+        padded = Part(subjects.variance + np.abs(mean).max() ** 2 / 2, subjects.df)
+        return None, Variance(padded, seeds, NO_PART, least)
 
     folds = int(fold.max()) + 1
     between, within = _model_spread(share - mean, weight, stratum, fold)

@@ -8,7 +8,7 @@ from gaitray.report.figures import legend, series_style, wrapped
 from gaitray.report.grid import distinct, grouped
 from gaitray.report.outcomes import Outcome
 from gaitray.report.questions import OCCLUDED, RESTORED, RETRAINING, SPECIFIC
-from gaitray.report.wording import heading, level, restorer
+from gaitray.report.wording import heading, level, possible, restorer
 from gaitray.stats.comparison import SCOPES
 
 _PANELS_A_FIGURE = 4
@@ -22,12 +22,18 @@ _TITLES = {
 
 def forests(outcomes: list[Outcome], alpha: float) -> Iterator[Figure]:
     drawn = [o for o in outcomes if o.planned.question in _TITLES and o.estimate is not None]
+    drawn = [outcome for outcome in drawn if not _drawn_as_restored(outcome)]
     drawn.sort(key=lambda outcome: list(_TITLES).index(outcome.planned.question))
     for title, group in grouped(drawn, lambda outcome: heading(outcome.planned.a)).items():
         panels = list(grouped(group, _panel_title).items())
         for start in range(0, len(panels), _PANELS_A_FIGURE):
             name = f"Differences: {title}" + (", continued" if start else "")
             yield _forest(name, dict(panels[start : start + _PANELS_A_FIGURE]), alpha)
+
+
+def _drawn_as_restored(outcome: Outcome) -> bool:
+    question, a, b = outcome.planned
+    return question == RETRAINING and a.train_on == b.train_on
 
 
 def _panel_title(outcome: Outcome) -> str:
@@ -70,8 +76,10 @@ def _forest(title: str, panels: dict[str, list[Outcome]], alpha: float) -> Figur
 def _series(axes: Any, own: list[Outcome], heights: list[float], style: dict[str, Any]) -> None:
     colour = style["color"]
     for scope, width in zip(SCOPES, (0.6, 1.8), strict=True):
-        found = [(y, i) for y, o in zip(heights, own, strict=True) if (i := o.scope(scope))]
-        if lines := [(y, 100 * interval.low, 100 * interval.high) for y, interval in found]:
+        found = [
+            (y, possible(i)) for y, o in zip(heights, own, strict=True) if (i := o.scope(scope))
+        ]
+        if lines := [(y, 100 * low, 100 * high) for y, (low, high) in found]:
             axes.hlines(*zip(*lines, strict=True), color=colour, linewidth=width)
     axes.scatter(
         [100 * (outcome.estimate or 0) for outcome in own],

@@ -61,7 +61,7 @@ def run_family(grid: Grid, family: Sequence[Terms], margin: float | None = None)
     """Against zero, or with a `margin` for non-inferiority. An unfinished member has p = 1."""
     comparisons = [grid.test(terms) for terms in family]
     unfinished = [grid.incomplete(cell for cell, _ in terms) for terms in family]
-    raw = [
+    raw: list[dict[Scope, float | None]] = [
         dict.fromkeys(SCOPES, 1.0) if why or not comparison else _p_values(comparison, margin)
         for comparison, why in zip(comparisons, unfinished, strict=True)
     ]

@@ -79,8 +79,14 @@ def gap(difference: float) -> str:
     return f"{abs(100 * difference):.1f} points {'lower' if difference < 0 else 'higher'}"
 
 
+def possible(interval: Interval) -> tuple[float, float]:
+    """With few repeats, an interval can reach past any difference that two accuracies can have."""
+    return max(interval.low, -1.0), min(interval.high, 1.0)
+
+
 def span(interval: Interval) -> str:
-    return f"{level(interval.alpha)} {signed(interval.low)} to {signed(interval.high)}"
+    low, high = possible(interval)
+    return f"{level(interval.alpha)} {signed(low)} to {signed(high)}"
 
 
 def percent(value: float | None, bounds: tuple[float, float] | None = None) -> Number:
@@ -97,8 +103,9 @@ def points(difference: float | None, interval: Interval | None = None) -> Number
         return Number(MISSING)
     if interval is None:
         return Number(signed(difference), 100 * difference)
-    text = f"{signed(difference)} ({signed(interval.low)} to {signed(interval.high)})"
-    return Number(text, 100 * difference, (100 * interval.low, 100 * interval.high))
+    low, high = possible(interval)
+    text = f"{signed(difference)} ({signed(low)} to {signed(high)})"
+    return Number(text, 100 * difference, (100 * low, 100 * high))
 
 
 def p_value(p: float | None) -> Number:

@@ -1,5 +1,6 @@
 """A verdict on each of the occlusion paper's eight claims, for this study's data."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -38,8 +39,8 @@ class Evidence(NamedTuple):
     claim: int
     task: str
     test: str
-    effect: Number
-    verdict: str
+    effect: Number = Number("")
+    verdict: str = ABSENT
 
 
 def section(grid: Grid, outcomes: list[Outcome]) -> Section:
@@ -49,14 +50,16 @@ def section(grid: Grid, outcomes: list[Outcome]) -> Section:
     evidence = list(_most_important(grid))
     for task in ("gender", "age"):
         evidence += [*_differences(grid, task), *_recovery(grid, task), *_trends(grid, task)]
+    tasks = {cell.task for cell in grid.cells}
     rows: list[Row] = []
     for number, claim in CLAIMS.items():
-        own = [found for found in evidence if found.claim == number]
-        for found in own or [Evidence(number, "", "", Number(""), ABSENT)]:
-            rows.append([f"{number}. {claim}", *found[1:]])
-        verdicts = [found.verdict.partition(":")[0] for found in own]
-        tally = [f"{v} ({counted(verdicts.count(v), 'test')})" for v in dict.fromkeys(verdicts)]
-        made.findings.append(Finding(made.title, f"{claim}: {'; '.join(tally) or ABSENT}."))
+        own = [found for found in evidence if found.claim == number and found.task in tasks]
+        if all(found.verdict == ABSENT for found in own):
+            own = [Evidence(number, "", "")]
+        rows += [[f"{number}. {claim}", *found[1:]] for found in own]
+        verdicts = Counter(found.verdict.partition(":")[0] for found in own)
+        tally = [v + f" ({n} of {len(own)} tests)" * (n < len(own)) for v, n in verdicts.items()]
+        made.findings.append(Finding(made.title, f"{claim}: {'; '.join(tally)}."))
     note = (
         "For the CNN, split by subject; the data differ from the paper's. A difference is the mean "
         "over the occlusions that the study has, with Holm's correction among a task's differences."
@@ -91,25 +94,28 @@ def _differences(grid: Grid, task: str) -> Iterator[Evidence]:
         for side in ("left", "right")
     ]
     pairs = {
-        (1, "clean - occluded"): [(clean(cell), cell) for cell in _cells(grid, task)],
-        (2, "a quarter hidden - a half hidden"): sizes,
+        (1, "clean minus occluded"): [(clean(cell), cell) for cell in _cells(grid, task)],
+        (2, "a quarter hidden minus a half hidden"): sizes,
     }
     restored = _restored(grid, task)
     for train_on, cells in restored.items():
-        pairs[5, f"restored - occluded, {train_on} training"] = [(c, unrestored(c)) for c in cells]
+        pairs[5, f"restored minus occluded, {train_on} training"] = [
+            (c, unrestored(c)) for c in cells
+        ]
     for train_on, cells in list(restored.items())[:1]:
         general = [(cell, cell._replace(mode="general")) for cell in cells]
-        pairs[6, f"specific - general, {train_on} training"] = general
+        pairs[6, f"specific minus general, {train_on} training"] = general
         for rival in ("knn", "forest"):
             name = of_kind(grid.record.backbones, rival)
             against = [(cell, cell._replace(backbone=name)) for cell in cells]
-            pairs[7, f"CNN - {rival}, restored, {train_on} training"] = against
+            pairs[7, f"CNN minus {rival}, restored, {train_on} training"] = against
     family = {key: terms for key, found in pairs.items() if (terms := _mean(grid, found))}
     for (claim, test), tested in zip(family, run_family(grid, list(family.values())), strict=True):
         verdict = ": ".join(filter(None, [tested.verdict, tested.reason]))
         if tested.shown and (tested.estimate or 0) < 0:
             verdict = f"{CONTRADICTED}: the opposite {verdict}"
         yield Evidence(claim, task, test, points(tested.estimate, tested.interval), verdict)
+    yield from (Evidence(claim, task, test) for claim, test in pairs if (claim, test) not in family)
 
 
 def _recovery(grid: Grid, task: str) -> Iterator[Evidence]:
@@ -127,6 +133,7 @@ def _most_important(grid: Grid) -> Iterator[Evidence]:
         family = regions[name].family if name in regions else None
         cells = [cell for cell in _cells(grid, task) if regions[cell.occlusion].family == family]
         if len(cells) < 2 or any(cell not in grid.cells for cell in cells):
+            yield Evidence(claim, task, f"{name} costs most")
             continue
         found = ranking(grid, cells)
         candidates = found.worst["cohort"].candidates

@@ -78,8 +78,11 @@ def comparison_table(outcomes: list[Outcome], folded: bool = False) -> Table:
 def _families(outcomes: list[Outcome]) -> Table:
     columns = [{HOLDS["procedure"]}, {HOLDS["cohort"], WITHIN_MARGIN}, {NOT_SHOWN}, {NOT_TESTED}]
     rows: list[Row] = [
-        [family, plain(len(members))]
-        + [plain(sum(outcome.verdict in words for outcome in members)) for words in columns]
+        [
+            family,
+            plain(len(members)),
+            *(plain(sum(o.verdict in w for o in members)) for w in columns),
+        ]
         for family, members in grouped(outcomes, lambda outcome: outcome.planned.family).items()
     ]
     return Table(
@@ -92,14 +95,14 @@ def _families(outcomes: list[Outcome]) -> Table:
 
 
 def _findings(grid: Grid, name: str, asked: dict[str, list[Outcome]]) -> Iterator[Finding]:
-    for question, phrasing in PHRASINGS.items():
+    for number, question in enumerate(question for question in PHRASINGS if question in asked):
         finished = [
             outcome
-            for outcome in asked.get(question, [])
+            for outcome in asked[question]
             if not grid.incomplete([outcome.planned.a, outcome.planned.b])
         ]
         if finished:
-            yield Finding(name, answer(finished), phrasing.headline)
+            yield Finding(name, answer(finished), PHRASINGS[question].headline or number == 0)
     # Recovery and trends mean nothing until there is a loss.
     occluded = asked.get(questions.OCCLUDED, [])
     lost = {o.planned.a for o in occluded if o.shown and (o.estimate or 0) < 0}

@@ -3,8 +3,6 @@
 from statistics import fmean
 from typing import Any
 
-import numpy as np
-
 from gaitray.report.content import Figure, Row, Section, Table
 from gaitray.report.figures import legend, series_style, wrapped
 from gaitray.report.grid import Grid, distinct, grouped
@@ -30,6 +28,8 @@ def section(grid: Grid, outcomes: list[Outcome]) -> Section:
         if finished := [cell for cell in group if not grid.incomplete([cell])]:
             made.blocks.append(_match_curves(grid, name, finished))
     fusion = [outcome for outcome in outcomes if outcome.planned.question == FUSION]
+    if cells and grid.record.repeats == 1:
+        made.blocks.append("With one repeat, the tests leave out how a model varies with its seed.")
     made.blocks += map(comparison_table, grouped(fusion, lambda o: topic(o.planned.a)).values())
     return made
 
@@ -66,7 +66,7 @@ def _match_curves(grid: Grid, name: str, cells: list[Cell]) -> Figure:
     panels = grouped(cells, lambda cell: cell.subset)
     backbones = distinct(cell.backbone for cell in cells)
     enrolled = max(len(grid.arms[cell].design.subjects) for cell in cells)
-    ranks = np.arange(1, min(enrolled, _RANKS_DRAWN) + 1)
+    ranks = range(1, min(enrolled, _RANKS_DRAWN) + 1)
 
     def draw(canvas: Any) -> None:
         every = canvas.subplots(1, len(panels), sharey=True, squeeze=False)[0]

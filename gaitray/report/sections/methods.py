@@ -70,10 +70,11 @@ def _validation(grid: Grid, outcomes: list[Outcome]) -> Iterator[str]:
             "over subjects, and views were pooled by subject for testing."
         )
     if any(outcome.scope("cohort") for outcome in outcomes):
-        training = any(outcome.scope("procedure") for outcome in outcomes)
+        terms = ["subjects"] + ["seeds"] * (record.repeats > 1)
+        terms += ["training sets"] * any(outcome.scope("procedure") for outcome in outcomes)
         yield (
             "Differences were tested with gaitray's t-test on subjects' mean differences, whose "
-            f"variance has terms for subjects{', training sets' * training} and seeds, with "
+            f"variance covers {listed(terms)}, with "
             "Satterthwaite's degrees of freedom. It is not a published test: its false-positive "
             "rate was checked by simulation, and its intervals are approximate. Holm's correction "
             f"was applied within each question, task and backbone, at level {record.alpha:g}."

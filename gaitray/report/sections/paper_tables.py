@@ -63,7 +63,8 @@ def _occlusion(grid: Grid) -> Iterator[Block]:
             entries = {entry.column: entry for entry in line.itertuples()}
             for source in [None, *protocols]:
                 numbers = [_entry(grid, entries.get(column), source) for column in header]
-                rows.append([*key, _SOURCES[source] if source else "published", *numbers])
+                if any(number.value is not None for number in numbers):
+                    rows.append([*key, _SOURCES[source] if source else "published", *numbers])
         title = f"Paper's Table {number}: {_TITLES[number]}"
         note = "Scores in %, PSNR in dB. The data differ from the paper's."
         yield Table(title, [*keys, "source", *header], rows, note)
@@ -113,7 +114,9 @@ def _identification(grid: Grid) -> Iterator[Block]:
             rows.append([part, "published", *(percent(float(value)) for value in line["rank1"])])
             for cell in cells:
                 if cell.subset == probe and body_part(grid.record.backbones[cell.backbone]) == part:
-                    source = cell.backbone + ", by walk" * (cell.protocol != _SAME_CONDITION)
+                    source = f"this study: {cell.backbone}" + ", by walk" * (
+                        BY_WALK in cell.protocol
+                    )
                     found = rank_by_view(grid, cell, 1)
                     rows.append([part, source, *(percent(found.get(view)) for view in views)])
         title = f"Paper's rank-1 accuracy by view (%): {probe}"

@@ -75,7 +75,7 @@ def _foreground(frame: Array, background: Array) -> Images:
     reach = len(frame) // 8
     between = cv2.morphologyEx(sharp, cv2.MORPH_CLOSE, np.ones((3, 2 * reach + 1), np.uint8))
 
-    mask = changed * between * np.uint8(255)
+    mask: Array = changed * between * np.uint8(255)
     upright = np.ones((2 * unit + 1, 1), np.uint8)
     mask = cv2.morphologyEx(mask, cv2.MORPH_OPEN, upright)  # lines left by a trembling camera
     return cv2.medianBlur(cv2.morphologyEx(mask, cv2.MORPH_CLOSE, upright), 3)  # type: ignore[return-value]

@@ -71,7 +71,7 @@ def find_figures(mask: Images, size: int) -> list[Figure]:
         if len(blob.outlines) < len(outlines):
             own = np.zeros(body.shape, np.uint8)
             cv2.fillPoly(own, blob.outlines, (255,), offset=(-blob.left, -blob.top))
-            body = body & own
+            body = cv2.bitwise_and(body, own)
         figures.append(_align(body, left + blob.left, top + blob.top, blob.area, mask.shape, size))
     return figures
 

@@ -85,7 +85,8 @@ def _running_median(times: Array, values: Array, known: Array) -> list[Array]:
 
 
 def _turns(place: Array) -> list[int]:
-    turns, start = [], 0
+    turns: list[int] = []
+    start = 0
     while True:
         distance = np.abs(place[start:] - place[start])
         farthest = np.maximum.accumulate(distance)
@@ -130,7 +131,7 @@ def _restore_gaps(times: Array, x: Array) -> Array:
         return times
     # A jump next to a short move is a wobble, or a frame shown twice.
     beside = np.minimum(np.append(steps[1:], 1), np.append(1, steps[:-1]))
-    jumps = (gaps == 1) & (steps > 1 + max(0.55, 2.5 * jitter)) & (beside > 0.5)
+    jumps = (gaps == 1) & (steps > 1 + max(0.65, 2.5 * jitter)) & (beside > 0.5)
     gaps[jumps] = np.rint(steps[jumps])
     return times[0] + np.append(0, gaps.cumsum())
 

@@ -56,6 +56,6 @@ def _refuse_shaded(folder: Path, names: Sequence[str]) -> None:
     except UnreadableImageError:
         return  # listed when its turn comes
     # A mask may have soft edges, but its shades never fill a patch.
-    shaded = cv2.erode(cv2.inRange(sample, 32, 223), np.ones((3, 3), np.uint8))  # type: ignore[call-overload]
+    shaded = cv2.erode(cv2.inRange(sample, 32, 223), np.ones((3, 3), np.uint8))
     if cv2.countNonZero(shaded) > 0.05 * np.count_nonzero(sample > 31):
         raise UnusableSourceError(_NOT_MASKS)

@@ -43,8 +43,8 @@ class Summary:
 
 def write_tables(out: Path, outcomes: list[Outcome], unread: LeftOut, reused: int) -> Summary:
     geis = [gei for outcome in outcomes for gei in outcome.geis]
-    frames = [
-        gei | {"path": frame_path(gei, number), "frame": number}
+    frames: list[Row] = [
+        {**gei, "path": frame_path(gei, number), "frame": number}
         for outcome in outcomes
         for gei, numbers in zip(outcome.geis, outcome.frames, strict=True)
         for number in numbers

@@ -49,7 +49,7 @@ def prepare_walk(
 ) -> Outcome:
     bad_files: LeftOut = []
     # Who the walker is shows only at the end; till then the frames wait on disk.
-    with tempfile.SpooledTemporaryFile(max_size=2**22, dir=out) as spool:
+    with tempfile.SpooledTemporaryFile(max_size=2**22, dir=str(out)) as spool:
         try:
             if source.frames is None:
                 rate, video = read_video(source.path)

@@ -25,6 +25,7 @@ from gaitray.training.loop import adam, descend, train
 BATCH_SIZE = 16
 EXAMPLES_PER_FOLD = 512
 WARM_UP_STEPS = 20
+TRUST = 0.6  # share of the correction applied: the network is too sure of its few subjects
 
 
 def fit_best(
@@ -61,7 +62,7 @@ def fit_best(
         def correct(estimates: Tensor, masks: Tensor) -> Tensor:
             inputs = estimates, masks[:, None].float(), mean
             mirrored = network(*(tensor.flip(3) for tensor in inputs)).flip(3)
-            return to_images((network(*inputs) + mirrored) / 2)
+            return to_images(estimates.lerp((network(*inputs) + mirrored) / 2, TRUST))
 
         def fill(occluded: Images, masks: Masks) -> Images:
             estimates = field.complete(to_pixels(resident(occluded, device)), masks)

@@ -9,18 +9,19 @@ from gaitray.restorers.subspace import sharing_a_mask
 from gaitray.restorers.warps import enlarge
 
 SAMPLES = 1536  # fewer images than this are made up with reshaped ones
-STILL = 0.006  # pixels with under this share of the greatest variance are given their mean
+STILL = 0.002  # pixels with under this share of the greatest variance are given their mean
 NOISE = 0.005  # the ridge penalty, as a share of the greatest variance
 REACH = 0.5  # share of the image's side over which correlations fade by 1/e
 PROFILE_KNOTS = 16
-PROFILE_SHRINKAGE = 0.05
+PROFILE_SHRINKAGE = 0.015
+USUAL = 1.5  # times the median squared distance from the median image
 
 
 class Field:
     """Fitted to images [image, 1, size, size] in [0, 1]."""
 
     def __init__(self, pixels: Tensor) -> None:
-        size = pixels.shape[-1]
+        size, pixels = pixels.shape[-1], _tame_outliers(pixels)
         samples = enlarge(pixels, SAMPLES).flatten(1)
         variance, self.mean = torch.var_mean(samples, dim=0)
         self.moving = variance > STILL * variance.max()
@@ -54,6 +55,13 @@ class Field:
                 image[unknown] -= torch.cholesky_solve(pull[:, None], factor)[:, 0]
                 completed[row] = image
         return completed.view_as(pixels)
+
+
+def _tame_outliers(pixels: Tensor) -> Tensor:
+    """Unusual images drawn towards the median, or a few failed segmentations rule the model."""
+    median = pixels.median(dim=0).values
+    distances = (pixels - median).square().sum(dim=(1, 2, 3), keepdim=True) + 1e-8
+    return torch.lerp(median, pixels, (USUAL * distances.median() / distances).clamp(max=1))
 
 
 def _profile_axes(size: int, moving: Tensor) -> Tensor:

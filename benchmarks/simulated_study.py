@@ -33,6 +33,7 @@ def grid(tasks, backbones, occlusions=(), modes=("none",), methods=("gan",), **c
 def typical_accuracy(cell):
     loss = {"clean": 0, "head": 0.35, "topA": 0.33, "leftB": 0.2}.get(cell.occlusion, 0.07)
     kept = {"none": 1, "general": 0.4, "specific": 0.15}[cell.mode]
+    kept *= 0.9 if cell.train_on == "matched" else 1
     return 0.86 - loss * kept - 0.06 * (cell.backbone == "knn") + 0.1 * (cell.protocol == "images")
 
 

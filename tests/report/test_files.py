@@ -3,6 +3,7 @@
 import html
 import re
 import shutil
+import string
 import subprocess
 
 import pandas as pd
@@ -94,7 +95,7 @@ def test_the_latex_compiles(study, request, tmp_path):
     assert done.returncode == 0, done.stdout[-1000:]
 
 
-@given(st.text())
+@given(st.text() | st.text(string.punctuation + "\n"))
 def test_escaped_text_holds_no_command_of_its_own(text):
     ours = r"\\[&%$#_{}]|\\text[a-z]+\{\}|\{[][*`]?\}|\\ifdefined\\Umathcode .\\else |\\fi"
     assert not set(re.sub(ours, "", latex.escape(text))) & set("\\{}&%$#_^~\n")

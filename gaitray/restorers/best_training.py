@@ -15,7 +15,7 @@ from gaitray.restorers.best import Best
 from gaitray.restorers.corrector import Corrector
 from gaitray.restorers.field import Field
 from gaitray.restorers.linear import Linear
-from gaitray.restorers.rehearsal import at_most, folds, masks_in_turn
+from gaitray.restorers.rehearsal import at_most, folds, masks_in_turn, shrink
 from gaitray.restorers.warps import enlarge
 from gaitray.training.batches import resident, shuffled_batches, to_images, to_pixels
 from gaitray.training.device import autocast, place, seeded
@@ -71,12 +71,13 @@ def fit_best(
         def restore(occluded: Images, masks: Masks) -> Images:
             if linear is None:
                 return fill(occluded, masks)
-            # Scaling up would blur, so only the improvement on a full-size estimate is scaled.
+            # Scaling up would blur, so only the difference from a full-size estimate is scaled.
+            # That one saw finer evidence, so the two meet halfway.
             restored = linear(occluded, masks)
             small = resize(restored, size)
-            changes = fill(small, _shrink(masks, size)).astype(np.float32) - small
+            changes = fill(small, shrink(masks, size)).astype(np.float32) - small
             for image, mask, change in zip(restored, masks, changes, strict=True):
-                better = image + resize(change[None], len(image))[0]
+                better = image + resize(change[None], len(image))[0] / 2
                 image[mask] = better[mask].round().clip(0, 255)
             return restored
 
@@ -93,15 +94,11 @@ def _rehearse(pixels: Tensor, occlusions: Sequence[Occlusion], full_size: int) -
     for rest, held in folds(len(pixels)):
         clean = enlarge(pixels[held], EXAMPLES_PER_FOLD)
         images = resize(to_images(clean).cpu().numpy(), full_size)
-        masks = _shrink(masks_in_turn(images, occlusions, held[0]), pixels.shape[-1])
+        masks = shrink(masks_in_turn(images, occlusions, held[0]), pixels.shape[-1])
         estimates = Field(pixels[rest]).complete(clean, masks)
         hidden = torch.tensor(masks[:, None], dtype=clean.dtype, device=clean.device)
         examples.append(torch.cat([clean, estimates, hidden], dim=1))
     return torch.cat(examples)
-
-
-def _shrink(masks: Masks, size: int) -> Masks:
-    return resize(masks * np.uint8(255), size) > 127
 
 
 def _negative_psnr(restored: Tensor, clean: Tensor) -> Tensor:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
+import cv2
 import numpy as np
 
 from gaitray.arrays import Images, Masks
@@ -28,8 +29,6 @@ class Inpaint(Restorer):
         return self._restore
 
     def _restore(self, occluded: Images, masks: Masks) -> Images:
-        import cv2
-
         restored = hide(occluded, masks)
         for image, mask in zip(restored, masks, strict=True):
             image[:] = cv2.inpaint(image, mask.astype(np.uint8), self.radius, cv2.INPAINT_NS)

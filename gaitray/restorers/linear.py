@@ -7,14 +7,16 @@ from functools import partial
 import numpy as np
 
 from gaitray.arrays import Images
+from gaitray.images import resize
 from gaitray.model import Context
 from gaitray.occlusion import Occlusion
 from gaitray.restorers.base import Restore, Restorer
-from gaitray.restorers.rehearsal import at_most, folds, masks_in_turn
+from gaitray.restorers.rehearsal import at_most, folds, masks_in_turn, shrink
 from gaitray.restorers.subspace import Subspace
 
 PENALTIES = tuple(4.0**power for power in range(8))
 TUNING_IMAGES = 1024
+TUNING_SIZE = 64
 PROBES_PER_FOLD = 32
 
 
@@ -37,14 +39,15 @@ class Linear(Restorer):
 
     def _choose_penalty(self, images: Images, occlusions: Sequence[Occlusion]) -> float:
         images = at_most(TUNING_IMAGES, images)
-        # More pixels over the same body repeat the same evidence.
-        penalties = np.array(PENALTIES) * images[0].size / 64**2
-        errors = np.zeros(len(penalties))
+        size = min(TUNING_SIZE, images.shape[-1])
+        errors = np.zeros(len(PENALTIES))
         for rest, held in folds(len(images)):
-            subspace = Subspace.of(images[rest], self.rank)
+            subspace = Subspace.of(resize(images[rest], size), self.rank)
             probes = at_most(PROBES_PER_FOLD, images[held])
-            masks = masks_in_turn(probes, occlusions, first=held[0])
-            for index, penalty in enumerate(penalties):
+            masks = shrink(masks_in_turn(probes, occlusions, first=held[0]), size)
+            probes = resize(probes, size)
+            for index, penalty in enumerate(PENALTIES):
                 restored = subspace.complete(probes, masks, penalty)
                 errors[index] += np.square(restored - probes.astype(float)).sum()
-        return penalties[errors.argmin()]
+        # More pixels over the same body repeat the same evidence.
+        return PENALTIES[errors.argmin()] * (images.shape[-1] / size) ** 2

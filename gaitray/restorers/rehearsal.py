@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from gaitray.arrays import Array, Images, Masks
+from gaitray.images import resize
 from gaitray.occlusion import Occlusion
 
 FOLDS = 4
@@ -24,6 +25,10 @@ def folds(count: int) -> Iterator[tuple[Array, Array]]:
 def at_most(count: int, images: Images) -> Images:
     """Evenly spaced images, in their order."""
     return images[np.linspace(0, len(images) - 1, min(count, len(images))).round().astype(int)]
+
+
+def shrink(masks: Masks, size: int) -> Masks:
+    return resize(masks * np.uint8(255), size) > 127
 
 
 def masks_in_turn(images: Images, occlusions: Sequence[Occlusion], first: int = 0) -> Masks:

@@ -7,9 +7,9 @@ from gaitray.errors import InputError, UnfinishedError
 
 if TYPE_CHECKING:
     from gaitray import stats
-    from gaitray.api import load_results, run
+    from gaitray.api import load_results, predict, run
 
-__all__ = ["InputError", "UnfinishedError", "load_results", "run", "stats"]
+__all__ = ["InputError", "UnfinishedError", "load_results", "predict", "run", "stats"]
 
 
 def __getattr__(name: str) -> Any:

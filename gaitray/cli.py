@@ -22,6 +22,8 @@ app = typer.Typer(
 
 Study = Annotated[str, Argument(help="A study file, or the name of a shipped study.")]
 Folder = Annotated[Path, Argument(metavar="DIR", help="A study's output folder.")]
+Data = Annotated[Path, Argument(help="A folder of GEIs, or a manifest.")]
+Labels = Annotated[Path | None, Option(help="A table with a row for each subject.")]
 Out = Annotated[Path | None, Option(help="The output folder; by default runs/NAME.")]
 Store = Annotated[Path | None, Option(help="Where finished jobs are kept; by default OUT/store.")]
 Workers = Annotated[
@@ -103,6 +105,28 @@ def compare(
 
 
 @app.command()
+def predict(
+    study: Study,
+    cell: Annotated[str, Argument(help="A cell, such as task=gender,backbone=cnn.")],
+    data: Data,
+    table: Annotated[Path, Argument(metavar="CSV", help="A new file, for the predictions.")],
+    labels: Labels = None,
+    occlude: Annotated[bool, Option("--occlude", help="Apply the cell's occlusion first.")] = False,
+    out: Out = None,
+) -> None:
+    """Fit one cell on all the study's subjects, and apply it to new GEIs."""
+    from gaitray import api
+    from gaitray.files import write_csv
+
+    if table.exists():
+        raise InputError(f"{table} exists already: name a new file.")
+    with _resumable():
+        predicted = api.predict(study, cell, data, labels=labels, occlude=occlude, out=out)
+    write_csv(table, predicted.table)
+    print(predicted)
+
+
+@app.command()
 def ui(folder: Folder, port: Annotated[int, Option(min=1, max=65535)] = 5000) -> None:
     """Open a study in the MLflow UI, on this machine only."""
     from gaitray.tracking.local import serve
@@ -129,8 +153,8 @@ def init(name: Annotated[str, Argument(help="A shipped study, protocol or search
 
 @app.command()
 def check(
-    data: Annotated[Path, Argument(help="A folder of GEIs, or a manifest.")],
-    labels: Annotated[Path | None, Option(help="A table with a row for each subject.")] = None,
+    data: Data,
+    labels: Labels = None,
     out: Annotated[Path, Option(help="Where the list and the contact sheet go.")] = Path(
         "runs/check"
     ),
@@ -138,7 +162,7 @@ def check(
     """Show what was found in a data set, and what is left out and why."""
     from gaitray.data import check, load
 
-    dataset = load(data, labels=labels)
+    dataset = load(data, labels=labels, cache=out / "images")
     findings = check.check(dataset)
     check.write_items(findings, out / "data-check.csv")
     check.contact_sheet(dataset, out / "contact-sheet.png")
@@ -179,6 +203,7 @@ def prepare(
 
 @contextmanager
 def _resumable() -> Iterator[None]:
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a script may have it ignored
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         yield

@@ -41,7 +41,7 @@ def publish(folder: Folder, progress: Progress, *, anew: bool = False) -> str:
             from gaitray.tracking.sync import sync
 
             sync(Results(folder.path), index.tracking_uri, folder.identity, stamp)
-    return last["summary"]
+    return f"{last['summary']}\n\nReport: {folder.path / 'report.html'}"
 
 
 def report(path: Path) -> str:
@@ -51,7 +51,7 @@ def report(path: Path) -> str:
         return publish(folder, folder.progress(), anew=True)
     from gaitray.report import write_report
 
-    return write_report(current_results(path))
+    return f"{write_report(current_results(path))}\n\nReport: {folder.path / 'report.html'}"
 
 
 def export(path: Path, destination: Path) -> None:

@@ -6,6 +6,7 @@ from gaitray.classifiers.forest import Forest
 from gaitray.classifiers.fusion import DenseNetFusion
 from gaitray.classifiers.knn import NearestNeighbours
 from gaitray.classifiers.network import NetworkClassifier
+from gaitray.classifiers.parts import Parts
 from gaitray.classifiers.timm_model import ResNet18, TimmModel
 
 __all__ = ["BACKBONES", "Classifier", "Extractor", "NetworkClassifier"]
@@ -14,6 +15,7 @@ BACKBONES: dict[str, type[Classifier]] = {
     "cnn": Cnn,
     "resnet18": ResNet18,
     "knn": NearestNeighbours,
+    "parts": Parts,
     "forest": Forest,
     "timm": TimmModel,
     "densenet-fusion": DenseNetFusion,

@@ -54,6 +54,8 @@ def session(address: str | None, workers: int | None) -> Iterator[Path]:
             if address:
                 _join(address, quiet)
             else:
+                for unused in ("start_monitor", "start_log_monitor"):  # a second of start-up
+                    stack.enter_context(patch.object(node.Node, unused, lambda *_: None))
                 # "local", since a bare init joins any cluster that it finds.
                 local = {"num_cpus": workers, "_temp_dir": str(scratch)}
                 ray.init("local", include_dashboard=False, **local, **quiet)

@@ -40,7 +40,7 @@ def write_report(results: Results) -> str:
     names = _file_names([block for section in sections for block in section.blocks])
     pictures = _write_files(folder, names, caveat(record))
     write_text(folder / PAGE, _page(record, findings, sections, names, pictures))
-    return _summary(record, findings, folder / PAGE)
+    return _summary(record, findings)
 
 
 def _file_names(blocks: list[Block]) -> dict[Table | Figure, str]:
@@ -118,7 +118,7 @@ def _size(record: Record) -> str:
     return ", ".join(counted(count, noun) for noun, count in counts.items())
 
 
-def _summary(record: Record, findings: dict[str, list[Finding]], page: Path) -> str:
+def _summary(record: Record, findings: dict[str, list[Finding]]) -> str:
     lines = [f"{record.name}: {_size(record)}", *textwrap.wrap(caveat(record), 96)]
     for topic, found in findings.items():
         if headlines := [finding.text for finding in found if finding.headline]:
@@ -131,4 +131,4 @@ def _summary(record: Record, findings: dict[str, list[Finding]], page: Path) -> 
                     subsequent_indent="    ",
                     break_on_hyphens=False,
                 )
-    return "\n".join([*lines, "", f"Report: {page}"])
+    return "\n".join(lines)

@@ -19,6 +19,7 @@ Metric = tuple[str, float, int]  # name, value, step
 _STATUS = {"done": "FINISHED", "failed": "FAILED", "waiting": "SCHEDULED"}
 _CANDIDATE_STATUS = {"complete": "FINISHED", "failed": "FAILED", "pruned": "KILLED"}
 _OVERALL = ("accuracy", "balanced_accuracy", "low", "high")
+_QUALITY = ("psnr", "ssim", "psnr_hidden")
 _TESTED = ["estimate"] + [
     f"{scope}_{name}" for scope in ("procedure", "cohort") for name in ("low", "high", "p_adjusted")
 ]
@@ -86,7 +87,8 @@ def _cells(results: Results) -> Iterator[Run]:
             _params(cell._asdict())
             | _settings("backbone", record.backbones[cell.backbone])
             | _settings("method", record.restorers.get(cell.method)),
-            metrics[cell] + _metrics(quality, ("psnr", "ssim", "psnr_hidden")),
+            # A partial accuracy would be sorted and plotted beside whole ones.
+            metrics[cell] + _metrics(quality, _QUALITY) if state.state == "done" else [],
             _STATUS[state.state],
         )
 

@@ -119,3 +119,10 @@ def test_frozen_features_are_extracted_once_and_the_budget_changes_no_result(tmp
     frugal = extracted(perform(study, tmp_path / "frugal", feature_gb=256 * 70 / 1e9)[1])
     assert 0 < frugal <= 70
     pd.testing.assert_frame_equal(predictions(tmp_path / "frugal"), predictions(tmp_path / "out"))
+
+
+def test_a_probe_that_is_a_copy_of_an_enrolled_image_is_not_scored(tmp_path, table):
+    (tmp_path / "data/001.png").write_bytes((tmp_path / "data/000.png").read_bytes())
+    results, _ = perform(identity_study(tmp_path))
+    assert len(results.predictions.query("subset == 'nm/000'")) == 11
+    assert any("1 probes are copies" in gap for gap in results.record.gaps)

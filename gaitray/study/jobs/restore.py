@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gaitray.arrays import Array
+from gaitray.arrays import Array, Images, Masks
 from gaitray.occlusion import Occlusion, hide
 from gaitray.restorers import Restorer, quality
 from gaitray.study.jobs.base import Job, Rows, Workshop
@@ -39,7 +39,7 @@ class Restore(Job):
         clean = shop.images[self.targets.index]
         arrays = {}
         for number, occlusion in enumerate(self.occlusions):
-            masks = occlusion.masks(clean)
+            masks = self._masks(shop, occlusion, clean)
             restored = restore(hide(clean, masks), masks)
             if restored.shape != clean.shape or restored.dtype != np.uint8:
                 raise TypeError(f"a restorer must return uint8 images shaped {clean.shape}")
@@ -47,6 +47,18 @@ class Restore(Job):
             if self.measured:
                 arrays |= _filed(number, quality(clean, restored, masks))
         return Output(arrays)
+
+    def _masks(self, shop: Workshop, occlusion: Occlusion, images: Images) -> Masks:
+        return occlusion.masks(images)
+
+
+class RestoreAsGiven(Restore):
+    """For images that came occluded, so that nothing more is hidden."""
+
+    def _masks(self, shop: Workshop, occlusion: Occlusion, images: Images) -> Masks:
+        """What is blank, within the region that this occlusion usually hides."""
+        usual = occlusion.masks(shop.images[self.train.index]).mean(0) > 0.25
+        return usual & (images == 0)
 
 
 @dataclass(frozen=True, eq=False)

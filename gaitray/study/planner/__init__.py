@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 from pathlib import Path
 
@@ -49,13 +50,7 @@ def make_plan(study: Study, cohort: Cohort, feature_gb: float = FEATURE_GB) -> P
     jobs: dict[str, Job] = {}
     scores, qualities = defaultdict(list), defaultdict(list)
 
-    def add(job: Job) -> str:
-        if job.key not in jobs:
-            for need in job.needs:
-                add(need)
-            jobs[job.key] = job
-        return job.key
-
+    add = partial(add_job, jobs)
     for number, split in enumerate(splits):
         work = SplitWork(study, cohort, recipes, split)
         for treatment in treatments:
@@ -63,19 +58,28 @@ def make_plan(study: Study, cohort: Cohort, feature_gb: float = FEATURE_GB) -> P
             if view.restore:
                 part = (add(view.restore), view.restore.occlusions.index(view.occlusion))
                 qualities[*treatment, split.protocol].append(part)
-        for task, backbone, train_on, treatment in product(*axes):
-            cell = Cell(task, backbone, train_on, *treatment, split.protocol)
+        for task, backbone, train_on, (occlusion, mode, method) in product(*axes):
+            cell = Cell(task, backbone, train_on, occlusion, mode, method, split.protocol)
             key = add(work.score(cell))
             for subset in split.subsets:
                 scores[cell._replace(subset=subset)].append((number, key))
     for protocol in dict.fromkeys(split.protocol for split in splits):
         tested = np.unique(np.concatenate([s.test for s in splits if s.protocol == protocol]))
-        for name, occlusion in study.occlusions.items():
-            job = Measure(occlusion, cohort.rows(tested), title="measure occluded images")
+        for name, rule in study.occlusions.items():
+            job = Measure(rule, cohort.rows(tested), title="measure occluded images")
             qualities[name, "none", "none", protocol].append((add(job), 0))
     distinct = {name: list(dict.fromkeys(parts)) for name, parts in qualities.items()}
     searches = list(recipes.searches.values())
     return Plan(study, cohort, jobs, dict(scores), distinct, searches, recipes.pretrained)
+
+
+def add_job(jobs: dict[str, Job], job: Job) -> str:
+    """Adds a job after those it needs, and returns its key."""
+    if job.key not in jobs:
+        for need in job.needs:
+            add_job(jobs, need)
+        jobs[job.key] = job
+    return job.key
 
 
 def _treatments(study: Study) -> list[Treatment]:

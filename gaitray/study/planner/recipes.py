@@ -58,11 +58,14 @@ class Recipes:
         if not choice.space:
             return recipe
         site = self._site(name, task, split)
-        unit = "sequence" if task == IDENTITY else "subject"
-        train, held_out = (
-            self.view(View(cohort.rows(rows)), choice.model)
-            for rows in self._inner(cohort.labelled(task, self._pool(split)), unit, site)
-        )
+        rows = cohort.labelled(task, self._pool(split))
+        if task != IDENTITY:
+            inner = self._inner(rows, "subject", site)
+        elif len(cohort.splits.set_aside):
+            inner = self._rehearsed(rows, split)
+        else:
+            inner = self._inner(rows, "sequence", site)
+        train, held_out = (self.view(View(cohort.rows(part)), choice.model) for part in inner)
         labels = (cohort.labels_of(task, view.rows) for view in (train, held_out))
         space = tuple(choice.space.items())
         problem = ClassifierProblem(recipe, space, train, held_out, self._seed(site), *labels)
@@ -90,7 +93,9 @@ class Recipes:
 
     def _site(self, name: str, scope: str, split: Split) -> SearchSite:
         if len(self._cohort.splits.set_aside):
-            return SearchSite(name, scope, "set-aside", 0, 0)
+            return SearchSite(name, f"{scope} {split.enrolled}".strip(), "set-aside", 0, 0)
+        if split.enrolled and split.gallery is None:  # such splits share a fold number
+            scope = f"{scope} {next(iter(split.subsets))}"
         return SearchSite(name, scope, split.protocol, split.repeat, split.fold)
 
     def _seed(self, site: SearchSite) -> tuple[int, int]:
@@ -107,6 +112,17 @@ class Recipes:
         rng = np.random.default_rng([*self._seed(site), 1])
         fold = deal(units, self._cohort.labels.iloc[rows], INNER_FOLDS, rng)
         return rows[fold != fold.min()], rows[fold == fold.min()]
+
+    def _rehearsed(self, rows: Array, split: Split) -> tuple[Array, Array]:
+        """The split's enrolled and probed walks, of other people."""
+        walk = self._cohort.dataset.table["sequence"]
+        gallery = split.train if split.gallery is None else split.gallery
+        enrolled, probed = (rows[walk[rows].isin(walk[part])] for part in (gallery, split.test))
+        if not len(enrolled) or not len(probed):
+            raise self._study.document.error(
+                ("validation", "search_subjects"), "those set aside lack the protocol's walks."
+            )
+        return enrolled, probed
 
     def _tuned(self, problem: Problem, trials: int, site: SearchSite) -> Recipe:
         search = Search(problem, trials, title=f"search {site.model}")

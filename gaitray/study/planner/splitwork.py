@@ -1,6 +1,6 @@
 """The jobs of one split. Each is made once, however many cells it serves."""
 
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
@@ -26,15 +26,18 @@ class SplitWork:
         self._seed = (study.file.validation.seed, split.repeat)
         self.tested = cache(self._tested)
         self._fit = cache(self._make_fit)
-        self._classifier = cache(lambda name, task: recipes.classifier(name, task, split))
-        self._restorer = cache(lambda *group: recipes.restorer(*group, split))
+        self._classifier = cache(partial(recipes.classifier, split=split))
+        self._restorer = cache(partial(recipes.restorer, split=split))
         self._halves = cache(self._inner_folds)
 
-    def score(self, cell: Cell) -> Job:
+    def fit(self, cell: Cell) -> Fit:
         treatment = (cell.occlusion, cell.mode, cell.method)
         train_on = "clean" if (cell.train_on, treatment) == ("matched", CLEAN) else cell.train_on
         matched = treatment if train_on == "matched" else CLEAN
-        fit = self._fit(cell.task, cell.backbone, train_on, matched)
+        return self._fit(cell.task, cell.backbone, train_on, matched)
+
+    def score(self, cell: Cell) -> Job:
+        fit, treatment = self.fit(cell), (cell.occlusion, cell.mode, cell.method)
         title = f"score {cell.backbone}" if fit.stored else f"{fit.title} and score it"
         probes = self._recipes.view(self.tested(treatment), fit.recipe.model)
         if self._split.gallery is None:

@@ -69,6 +69,9 @@ def gallery_splits(
                 gaps.append(f"Absent from {where}, and not scored there: {_some(absent)}.")
             facing = probes[(probes["view"] != view) == protocol.across_views]
             known = facing[facing["subject"].isin(enrolled["subject"])]
+            if (copied := known["digest"].isin(enrolled["digest"])).any():
+                gaps.append(f"{copied.sum()} probes are copies of images in {where}: not scored.")
+                known = known[~copied]
             wanted = [v for v in views if (v != view) == protocol.across_views]
             subsets = dict(_subsets(gallery, known, wanted, set(enrolled["subject"]), gaps))
             if not subsets:

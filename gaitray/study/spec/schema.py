@@ -12,44 +12,44 @@ Entries = OneOrMore[Any]
 
 
 class Generated(Section):
-    subjects: int = Field(120, ge=12, le=MAX_SUBJECTS)
+    subjects: int = Field(default=120, ge=12, le=MAX_SUBJECTS)
     differences: Literal["all", "head", "none"] = "all"
-    seed: int = Field(0, ge=0)
+    seed: int = Field(default=0, ge=0)
 
 
 class Data(Section):
     path: str
     labels: str | None = None
     where: dict[str, OneOrMore[str]] = {}
-    size: int = Field(64, ge=16, le=512)
+    size: int = Field(default=64, ge=16, le=512)
     age_groups: dict[str, float] | None = None
     generated: Generated = Generated()
 
 
 class Restoration(Section):
     modes: OneOrMore[Literal["none", "specific", "general"]] = Field(
-        ["none", "specific"], min_length=1
+        default=["none", "specific"], min_length=1
     )
-    methods: Entries = Field(["gan"], min_length=1)
-    cross_fit: int = Field(2, ge=1, le=20)
+    methods: Entries = Field(default=["gan"], min_length=1)
+    cross_fit: int = Field(default=2, ge=1, le=20)
 
 
 class Validation(Section):
-    protocol: OneOrMore[str] = Field(["subjects"], min_length=1)
-    folds: int | OneOrMore[str] = Field(3, union_mode="left_to_right")
-    repeats: int | None = Field(None, ge=1, le=1000)
-    seed: int = Field(0, ge=0)
-    search_subjects: int = Field(0, ge=0)
+    protocol: OneOrMore[str] = Field(default=["subjects"], min_length=1)
+    folds: int | OneOrMore[str] = Field(default=3, union_mode="left_to_right")
+    repeats: int | None = Field(default=None, ge=1, le=1000)
+    seed: int = Field(default=0, ge=0)
+    search_subjects: int = Field(default=0, ge=0)
 
 
 class Statistics(Section):
     metric: Literal["balanced_accuracy", "accuracy"] = "balanced_accuracy"
-    alpha: float = Field(0.05, gt=0, lt=0.5)
-    margin: float = Field(0.05, gt=0, lt=1)
+    alpha: float = Field(default=0.05, gt=0, lt=0.5)
+    margin: float = Field(default=0.05, gt=0, lt=1)
 
 
 class StudyFile(Section):
-    name: str | None = Field(None, min_length=1, max_length=200)
+    name: str | None = Field(default=None, min_length=1, max_length=200)
     note: str = ""
     include: str | None = None
     data: Data
@@ -57,8 +57,10 @@ class StudyFile(Section):
     occlusions: Entries = []
     restoration: Restoration = Restoration(modes=["none"])
     backbones: Entries = Field(min_length=1)
-    train_on: OneOrMore[Literal["clean", "matched", "mixed"]] = Field(["clean"], min_length=1)
-    mixed: Entries = Field(["block", "component"], min_length=1)
+    train_on: OneOrMore[Literal["clean", "matched", "mixed"]] = Field(
+        default=["clean"], min_length=1
+    )
+    mixed: Entries = Field(default=["block", "component"], min_length=1)
     validation: Validation = Validation()
     statistics: Statistics = Statistics()
     paper: Literal["occlusion", "identification"] | None = None
@@ -66,4 +68,4 @@ class StudyFile(Section):
 
 class SearchRequest(Section):
     space: str | None = None
-    trials: int = Field(20, ge=1, le=10_000)
+    trials: int = Field(default=20, ge=1, le=10_000)

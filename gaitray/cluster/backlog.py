@@ -42,6 +42,7 @@ class Backlog:
         self._attempts: Counter[str] = Counter()
         self._room: dict[str, int] = {}
         self._left = Counter(job.title for job in jobs)
+        self._light = {job.title for job in jobs if job.is_light}
         self._timings: dict[str, tuple[float, int]] = {}  # by title: seconds and jobs
         for job in jobs:
             for need in job.needs:
@@ -90,12 +91,14 @@ class Backlog:
         self._release(key)
 
     def seconds_left(self) -> float | None:
-        """Of one worker. A kind of job not yet seen counts as the average of those seen."""
+        """Of one worker. A heavy job of a new title counts as the average of those seen."""
+        seen = [self._mean(title) for title in self._timings if title not in self._light]
         if not self._timings:
             return None
-        seconds, count = map(sum, zip(*self._timings.values(), strict=True))
+        usual = sum(seen) / max(len(seen), 1)
         return sum(
-            left * (self._mean(title) if title in self._timings else seconds / count)
+            left
+            * (self._mean(title) if title in self._timings else usual * (title not in self._light))
             for title, left in self._left.items()
         )
 

@@ -3,21 +3,23 @@
 Left alone, Ray's agents outlive a killed driver by half a minute, and its folder for good.
 """
 
-import os
 import shutil
 import sys
 from contextlib import suppress
 
 import psutil
 
+MARK = "GAITRAY_SCRATCH"  # in the environment of each process of that Ray, and of no other
+
 
 def clear(folder: str) -> None:
-    """Ray's processes name its folder in their commands, and its workers work inside it."""
-    for process in psutil.process_iter(["cmdline", "cwd"]):
-        command, place = " ".join(process.info["cmdline"] or []), process.info["cwd"] or ""
-        started_here = f"={folder}/" in command and f"{os.sep}ray{os.sep}" in command
-        if started_here or (command.startswith("ray::") and place.startswith(folder)):
-            with suppress(psutil.Error):
+    while marked := [
+        process
+        for process in psutil.process_iter(["environ"])
+        if (process.info["environ"] or {}).get(MARK) == folder
+    ]:
+        for process in marked:
+            with suppress(psutil.NoSuchProcess):
                 process.kill()
     shutil.rmtree(folder, ignore_errors=True)
 

@@ -50,9 +50,9 @@ class Nodes:
         if not present:
             raise InputError("The cluster has no node with a CPU: start one with --num-cpus.")
         problems = self.refresh()
-        while self._checks and not problems:
+        while self._checks:
             time.sleep(0.02)
-            problems = self._answers()
+            problems += self._answers()
         if problems:
             raise InputError("\n".join(problems))
 

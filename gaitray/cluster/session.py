@@ -15,6 +15,7 @@ from unittest.mock import patch
 import ray
 from ray._private import node, ray_constants
 
+from gaitray.cluster import janitor
 from gaitray.errors import InputError
 
 _QUIET = {
@@ -49,17 +50,28 @@ def session(address: str | None, workers: int | None) -> Iterator[Path]:
         scratch = stack.enter_context(_scratch())
         if not ray.is_initialized():
             stack.enter_context(isolated(loopback=address is None))
+            # Or SIGTERM prints a native stack trace above the line on how to resume.
+            stack.enter_context(
+                patch.object(ray_constants, "RAY_DISABLE_FAILURE_SIGNAL_HANDLER", True)
+            )
             stack.callback(ray.shutdown)
             quiet = {"logging_level": logging.CRITICAL, "log_to_driver": False}
             if address:
                 _join(address, quiet)
             else:
-                for unused in ("start_monitor", "start_log_monitor"):  # a second of start-up
-                    stack.enter_context(patch.object(node.Node, unused, lambda *_: None))
-                # "local", since a bare init joins any cluster that it finds.
-                local = {"num_cpus": workers, "_temp_dir": str(scratch)}
-                ray.init("local", include_dashboard=False, **local, **quiet)
+                _embed(scratch, workers, quiet)
         yield scratch
+
+
+def _embed(scratch: Path, workers: int | None, options: dict[str, Any]) -> None:
+    # SPT_NOENV keeps the mark readable after Ray's processes have renamed themselves.
+    marked = {janitor.MARK: str(scratch), "SPT_NOENV": "1"}
+    unused = dict.fromkeys(("start_monitor", "start_log_monitor"), lambda *_: None)
+    with patch.dict(os.environ, marked), patch.multiple(node.Node, **unused):
+        # "local", since a bare init joins any cluster that it finds.
+        ray.init(
+            "local", num_cpus=workers, include_dashboard=False, _temp_dir=str(scratch), **options
+        )
 
 
 def _join(address: str, options: dict[str, Any]) -> None:
@@ -81,7 +93,7 @@ def _join(address: str, options: dict[str, Any]) -> None:
 def _scratch() -> Iterator[Path]:
     short = len(tempfile.gettempdir()) <= _LONGEST_TEMP
     folder = tempfile.mkdtemp(prefix="gaitray-", dir=None if short else "/tmp")
-    command = [sys.executable, "-P", Path(__file__).with_name("janitor.py"), folder]
+    command = [sys.executable, "-P", janitor.__file__, folder]
     # In its own session, so that Ctrl-C does not reach it.
-    with subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True):  # type: ignore[arg-type]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True):
         yield Path(folder)

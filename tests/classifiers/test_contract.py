@@ -15,12 +15,13 @@ import torch
 from gaitray.classifiers import BACKBONES
 from gaitray.model import Context
 
-MANUAL = Path(__file__).parents[2] / "docs" / "backbones.md"
+MANUAL = Path(__file__).parents[2] / "docs" / "extending.md"
 EXAMPLE = re.search(r"```python\n(.*?)```", MANUAL.read_text(encoding="utf-8"), re.DOTALL)[1]
 BRIEFLY = {"epochs": 6, "augmented_copies": 1, "batch_size": 12}
 FUSION = {"trunk": "densenet121", "weights": "densenet121", "size": 32, "regions": ("body", "legs")}
 CASES = {
     "knn": ("knn", {"neighbours": 3}),
+    "parts": ("parts", {"head": 0.5, "legs": 0.5, "gamma": 0.5}),
     "forest": ("forest", {"trees": 15}),
     "cnn": ("cnn", BRIEFLY | {"width": 8, "size": 20, "dropout": 0.1, "learning_rate": 0.01}),
     "resnet18": ("resnet18", BRIEFLY | {"epochs": 7, "batch_size": 6}),

@@ -16,6 +16,7 @@ class Task:
     needs: tuple = ()
     uses_gpu: bool = False
     title: str = "task"
+    is_light: bool = False
 
 
 @given(st.lists(st.lists(st.integers(0, 30), max_size=3), max_size=30), st.sets(st.integers(0, 30)))
@@ -43,6 +44,13 @@ def test_tiny_jobs_are_bundled_once_they_are_known_to_be_tiny():
     backlog.settle(Outcome(first.key, 0.125))
     assert len(backlog.take([CPU], workers=2)) == 8
     assert backlog.seconds_left() == 99 * 0.125
+
+
+def test_time_left_does_not_take_unseen_scores_for_fits():
+    scores = [Task(f"s{n}", title="score", is_light=True) for n in range(100)]
+    backlog = Backlog([Task("a"), Task("b"), Task("c", title="other"), *scores])
+    backlog.settle(Outcome("a", 60))
+    assert backlog.seconds_left() == 120
 
 
 def test_a_job_out_of_memory_gets_more_room():

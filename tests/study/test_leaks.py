@@ -101,7 +101,7 @@ def test_shuffled_labels_score_at_chance_unless_split_by_image(tmp_path):
 
 
 def test_a_large_search_flatters_its_inner_score_but_not_the_result(tmp_path):
-    (tmp_path / "noise.yaml").write_text("noise: {low: 1, high: 20}")
+    (tmp_path / "noise.yaml").write_text("noise: {low: 20, high: 300}")
     results, _ = perform(
         write_study(
             tmp_path,

@@ -74,6 +74,7 @@ def test_an_interrupted_run_says_how_to_resume(sweep, number, status):
     # A terminal sends Ctrl-C to the whole group.
     (os.killpg if number == signal.SIGINT else os.kill)(command.process.pid, number)
     assert "Run the same command again to resume" in command.finish(status)
+    assert "***" not in command.output
     sweep.gate.unlink()
     if number == signal.SIGTERM:
         gaitray("report", sweep.out)

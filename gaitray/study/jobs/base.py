@@ -44,6 +44,11 @@ class Job(Keyed, ABC):
     def uses_gpu(self) -> bool:
         return False
 
+    @property
+    def is_light(self) -> bool:
+        """Whether it takes next to no time beside a fit."""
+        return False
+
     @cached_property
     def needs(self) -> tuple["Job", ...]:
         """The stored jobs whose outputs it reads."""

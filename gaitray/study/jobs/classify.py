@@ -49,6 +49,10 @@ class Score(Job):
     def uses_gpu(self) -> bool:
         return self.fit.uses_gpu
 
+    @property
+    def is_light(self) -> bool:
+        return self.fit.stored
+
     @cached_property
     def needs(self) -> tuple[Job, ...]:
         search = self.fit.recipe.search  # it holds the settings that the weights belong to
@@ -75,6 +79,7 @@ class Match(Job):
     """Ranks people whom the model never saw, by their nearest enrolled vector."""
 
     kind = "score"
+    is_light = True
 
     gallery: Score
     enrolled: Labels

@@ -66,6 +66,7 @@ class Measure(Job):
     """The quality of occluded images left as they are: the reference for every restorer."""
 
     kind = "measure"
+    is_light = True
 
     occlusion: Occlusion
     targets: Rows

@@ -1,0 +1,77 @@
+"""The manual's examples run, and its reference is complete."""
+
+import json
+import re
+
+import pytest
+
+from gaitray.study.spec.editor import editor_schema
+from gaitray.study.spec.schema import Section, StudyFile
+from gaitray.study.spec.study import read_study
+from tests.helpers import ROOT, balanced_accuracy, perform
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(f"```{language}\n(.*?)```", page.read_text(), re.S)
+
+
+def test_the_example_of_ones_own_backbone(tmp_path):
+    [code], [study] = (blocks(ROOT / "docs/extending.md", kind) for kind in ("python", "yaml"))
+    assert len(code.splitlines()) < 30
+    (tmp_path / "mine.py").write_text(code)
+    (tmp_path / "study.yaml").write_text(study)
+    results, _ = perform(tmp_path / "study.yaml")
+    assert balanced_accuracy(results.predictions.query("backbone == 'perceptron'")) > 0.55
+
+
+@pytest.mark.parametrize(
+    "text", [b for page in PAGES if page.stem != "extending" for b in blocks(page, "yaml")]
+)
+def test_each_example_of_a_study_is_valid(text, tmp_path):
+    if text.startswith(("galleries", "train_subjects", "learning_rate")):
+        pytest.skip("a protocol or a search space")
+    required = {
+        "data": "{path: generated}",
+        "tasks": "[gender]",
+        "backbones": "[knn]",
+        "occlusions": "[head]",
+    }
+    text += "".join(
+        f"{k}: {v}\n" for k, v in required.items() if not re.search(f"^{k}:", text, re.M)
+    )
+    (tmp_path / "study.yaml").write_text(text)
+    for name in re.findall(r"\w+\.png", text):
+        (tmp_path / name).write_bytes((ROOT / "docs/report.png").read_bytes())
+    assert read_study(tmp_path / "study.yaml").backbones
+
+
+def test_every_key_is_documented():
+    page = (ROOT / "docs/study-file.md").read_text()
+    for name, field in StudyFile.model_fields.items():
+        nested = isinstance(field.annotation, type) and issubclass(field.annotation, Section)
+        for key in (
+            [f"{name}.{inner}" for inner in field.annotation.model_fields] if nested else [name]
+        ):
+            assert f"| `{key}` |" in page
+
+
+def test_the_schema_for_editors_is_current_and_accepts_the_shipped_studies():
+    """To renew it: python -m gaitray.study.spec.editor > docs/study.schema.json"""
+    import jsonschema
+    import yaml
+
+    schema = json.loads((ROOT / "docs/study.schema.json").read_text())
+    assert schema == editor_schema()
+    for path in (ROOT / "studies").glob("*.yaml"):
+        study = yaml.safe_load(path.read_text())
+        jsonschema.validate(study, schema)
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate(study | {"backbones": [{"cnn": {"epoch": 3}}]}, schema)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text()):
+        assert (page.parent / target).exists()

@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gaitray.errors import InputError
 from gaitray.publisher import current_results
 from gaitray.study.results import Results
 
@@ -28,8 +27,6 @@ def run(
     """
     from gaitray import runner
 
-    if (workers is not None and workers < 1) or (gpus or 0) < 0:
-        raise InputError("`workers` must be at least 1, and `gpus` at least 0.")
     out, store = (Path(path) if path else None for path in (out, store))
     options = runner.Options(out, store, workers, gpus, address, tracking_uri, feature_gb)
     return runner.run(study, options)[0]

@@ -137,9 +137,10 @@ def ui(folder: Folder, port: Annotated[int, Option(min=1, max=65535)] = 5000) ->
 @app.command()
 def export(folder: Folder, destination: Annotated[Path, Argument(metavar="DEST")]) -> None:
     """Copy the predictions and provenance, which are safe to hand out: no images, no models."""
-    from gaitray import publisher
+    from gaitray.publisher import current_results
+    from gaitray.study.folder import Folder
 
-    publisher.export(folder, destination)
+    Folder(current_results(folder).folder).export(destination)
     print(f"Exported. `gaitray report {destination}` rebuilds every number from it.")
 
 
@@ -161,8 +162,9 @@ def check(
 ) -> None:
     """Show what was found in a data set, and what is left out and why."""
     from gaitray.data import check, load
+    from gaitray.files import PRIVATE
 
-    dataset = load(data, labels=labels, cache=out / "images")
+    dataset = load(data, labels=labels, cache=out / PRIVATE)
     findings = check.check(dataset)
     check.write_items(findings, out / "data-check.csv")
     check.contact_sheet(dataset, out / "contact-sheet.png")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import uuid
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 PARTIAL = ".partial"
+PRIVATE = ".gaitray"  # marks a folder as our own output, which is never read as data
 # Spreadsheets run text that starts so. Apostrophes are escaped too, to keep this reversible.
 _FORMULA = r"([=+\-@\t\r'])"
 
@@ -41,6 +42,14 @@ def file_stem(name: str) -> str:
 def write_text(path: Path, text: str) -> None:
     with atomic(path) as scratch:
         scratch.write_text(text, encoding="utf-8")
+
+
+def renew(folder: Path, names: Iterable[str]) -> None:
+    """Call before writing these files. It removes those of the last call, and nobody else's."""
+    listing = folder / ".written"
+    for name in listing.read_text("utf-8").splitlines() if listing.exists() else ():
+        (folder / Path(name).name).unlink(missing_ok=True)
+    write_text(listing, "\n".join(names))
 
 
 def write_csv(path: Path, table: pd.DataFrame) -> None:

@@ -1,47 +1,40 @@
 """From the store to its views: the tables, the report and MLflow."""
 
-import json
 from importlib.metadata import version
 from pathlib import Path
 
 from gaitray.errors import InputError
-from gaitray.files import write_text
 from gaitray.study.collect import collect
-from gaitray.study.folder import Folder
-from gaitray.study.index import Progress
+from gaitray.study.folder import Folder, Receipt
+from gaitray.study.index import Index, Progress
 from gaitray.study.keys import digest
 from gaitray.study.results import Results
 from gaitray.tracking.local import is_current
 
-_PRODUCTS = (
-    "predictions.parquet",
-    "cells.csv",
-    "comparisons.csv",
-    "restoration.csv",
-    "report.html",
-)
+_PRODUCTS = ("predictions.parquet", "cells.csv", "comparisons.csv", "report.html")
 
 
 def publish(folder: Folder, progress: Progress, *, anew: bool = False) -> str:
     """Returns the summary of the findings. Unless `anew`, what is up to date is left alone."""
-    index = progress.index
+    index, plan = progress.index, _plan_digest(progress.index)
     done = sorted(index.results() - progress.missing.keys())
-    stamp = digest([version("gaitray"), progress.record.model_dump_json(), done])
-    receipt = folder.private / "published.json"
+    stamp = digest([version("gaitray"), plan, done, index.failures])
     with folder.publishing():
-        last = json.loads(receipt.read_bytes()) if receipt.exists() else {}
+        last = folder.receipt()
         whole = all((folder.path / name).exists() for name in _PRODUCTS)
-        if anew or not whole or last.get("stamp") != stamp:
-            from gaitray.report import write_report
-
-            receipt.unlink(missing_ok=True)
-            last = {"stamp": stamp, "summary": write_report(collect(progress, folder.path))}
-            write_text(receipt, json.dumps(last))
-        if index.tracking_uri or not is_current(folder.path, stamp):
+        if last and last.plan == plan and last.done > len(done) and whole:
+            # The store is absent or damaged, so the tables hold more than it does.
+            last = last.model_copy(update={"summary": _write_report(Results(folder.path))})
+        elif not last or last.stamp != stamp or anew or not whole:
+            folder.issue(None)
+            summary = _write_report(collect(progress, folder.path))
+            last = Receipt(plan=plan, done=len(done), stamp=stamp, summary=summary)
+            folder.issue(last)
+        if index.tracking_uri or not is_current(folder.path, last.stamp):
             from gaitray.tracking.sync import sync
 
-            sync(Results(folder.path), index.tracking_uri, folder.identity, stamp)
-    return f"{last['summary']}\n\nReport: {folder.path / 'report.html'}"
+            sync(Results(folder.path), index.tracking_uri, folder.identity, last.stamp)
+    return _signed(last.summary, folder)
 
 
 def report(path: Path) -> str:
@@ -49,20 +42,37 @@ def report(path: Path) -> str:
     folder = Folder(path.resolve())
     if folder.has_plan():
         return publish(folder, folder.progress(), anew=True)
-    from gaitray.report import write_report
-
-    return f"{write_report(current_results(path))}\n\nReport: {folder.path / 'report.html'}"
-
-
-def export(path: Path, destination: Path) -> None:
-    folder = Folder(current_results(path).folder)
-    folder.export(destination)
+    return _signed(_write_report(current_results(path)), folder)
 
 
 def current_results(path: Path) -> Results:
-    results = Results(path.resolve())
-    if results.record and not (path / "predictions.parquet").exists():
+    """Refuses tables that an edit to the study has outdated."""
+    folder = Folder(path.resolve())
+    if folder.has_plan():
+        last = folder.receipt()
+        if not last or last.plan != _plan_digest(folder.progress().index):
+            raise InputError(
+                f"{path} has no tables of its latest run yet: finish that run, "
+                "or collect what is done with `gaitray report`."
+            )
+    results = Results(folder.path)
+    if results.record and not (folder.path / "predictions.parquet").exists():
         raise InputError(
-            f"{path} has no predictions yet: `gaitray report` collects those there are."
+            f"{path} lacks predictions.parquet: `gaitray report` or `export` writes it."
         )
     return results
+
+
+def _plan_digest(index: Index) -> str:
+    described = index.record.model_dump_json(exclude={"provenance"})
+    return digest([described, index.source, index.samples, index.subjects, index.scores])
+
+
+def _write_report(results: Results) -> str:
+    from gaitray.report import write_report
+
+    return write_report(results)
+
+
+def _signed(summary: str, folder: Folder) -> str:
+    return f"{summary}\n\nReport: {folder.path / 'report.html'}"

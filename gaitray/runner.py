@@ -6,8 +6,8 @@ from pathlib import Path
 
 from gaitray.data import check
 from gaitray.display import Display, duration
-from gaitray.errors import UnfinishedError
-from gaitray.files import atomic, file_stem
+from gaitray.errors import InputError, UnfinishedError
+from gaitray.files import file_stem
 from gaitray.publisher import publish
 from gaitray.study.cohort import load_cohort
 from gaitray.study.describe import index_of
@@ -20,6 +20,7 @@ from gaitray.study.spec.study import Study, read_study
 from gaitray.study.store import Store
 
 FIXED_SECONDS, CELL_SECONDS = 20, 0.06  # starting Ray, and writing the report and MLflow
+_TRACKERS = ("http://", "https://", "sqlite:///", "postgresql", "mysql", "mssql", "databricks")
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,12 @@ class Options:
     tracking_uri: str | None = None
     feature_gb: float = FEATURE_GB
 
+    def __post_init__(self) -> None:
+        if (self.workers is not None and self.workers < 1) or (self.gpus or 0) < 0:
+            raise InputError("`workers` must be at least 1, and `gpus` at least 0.")
+        if self.tracking_uri and not self.tracking_uri.startswith(_TRACKERS):
+            raise InputError("--tracking-uri must be like http://HOST:5000, or a database's URI.")
+
 
 def run(source: str | Path, options: Options) -> tuple[Results, str]:
     """Runs whatever is missing. Returns the results and a summary of the findings."""
@@ -43,10 +50,9 @@ def run(source: str | Path, options: Options) -> tuple[Results, str]:
         plan, progress = plan_and_progress(study, folder, options, cached=True)
         findings = check.check(plan.cohort.dataset, list(plan.cohort.labels))
         check.write_items(findings, folder.path / "data-check.csv")
-        with atomic(folder.path / "study.yaml") as copy:
-            copy.write_bytes(study.document.source)
         folder.save(progress.index)
-        display.tell(f"{check.summary(findings)}\n{progress.summary()}")
+        told = [check.summary(findings), *plan.cohort.splits.gaps[:10], progress.summary()]
+        display.tell("\n".join(told))
         if progress.missing:
             _execute(plan, progress, folder, options, display)
             progress = Progress(progress.index, progress.store)

@@ -17,10 +17,11 @@ def names(folder: Path) -> list[str]:
 
 
 def locate(name: str, folder: Path, kind: str, beside: Path = Path()) -> Path:
-    """The user's file of that name, or else the shipped one."""
+    """The user's file of that name, or their copy of the shipped one, or that one itself."""
     own = beside / Path(name).expanduser()
-    if own.is_file():
-        return own
+    for file in (own, beside / _copy_name(name, folder)):
+        if file.is_file():
+            return file
     if name in names(folder):
         return folder / f"{name}.yaml"
     raise InputError(f"there is no file {own}, and it is an {unknown(kind, name, names(folder))}")
@@ -33,8 +34,13 @@ def copy(name: str) -> Path:
     }
     if name not in files:
         raise InputError(unknown("shipped file", name, files))
-    target = Path(files[name].name)
+    target = Path(_copy_name(name, files[name].parent))
     if target.exists():
         raise InputError(f"{target} exists already: move it, or work in another folder.")
     target.write_bytes(files[name].read_bytes())
     return target
+
+
+def _copy_name(name: str, folder: Path) -> str:
+    # A study of the `cnn` may well be called cnn.yaml.
+    return f"{name}-space.yaml" if folder == SPACES else f"{name}.yaml"

@@ -69,6 +69,15 @@ class Broken(Centroid):
         raise KeyError("<b>oops</b>")
 
 
+class Poisoned(Centroid):
+    """After its first fit a process fails every other, as one does after a CUDA error."""
+
+    def fit(self, inputs, labels, context):
+        if os.environ.setdefault("POISONED_BY", str(context.seed)) != str(context.seed):
+            raise RuntimeError("device-side assert triggered")
+        return super().fit(inputs, labels, context)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Fill(Restorer):
     share: float = 1.0
@@ -88,5 +97,6 @@ class Stripes(Occlusion):
 
 
 BACKBONES = {"centroid": Centroid, "gpu": GpuCentroid, "greedy": Greedy, "broken": Broken}
+BACKBONES["poisoned"] = Poisoned
 RESTORERS = {"fill": Fill}
 OCCLUSIONS = {"stripes": Stripes}

@@ -5,5 +5,4 @@ tasks: [identity]
 backbones:
   - knn: {name: pixels, neighbours: 1}
   - parts: {search: {trials: 40}}
-  - densenet-fusion: {name: fusion}
 validation: {protocol: casia-b-cross-condition, search_subjects: 6}

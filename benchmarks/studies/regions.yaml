@@ -4,4 +4,4 @@ data: {path: casia-b-gei, labels: CASIA-B-subjects-info-pub.xls, where: {view: "
 tasks: [condition, gender]
 occlusions: [block, component]
 backbones: [cnn: {size: 32}, knn]
-validation: {protocol: [subjects, images], folds: 3, repeats: 6}
+validation: {protocol: [subjects, images], folds: 3, repeats: 4}

@@ -11,7 +11,7 @@ ATTEMPTS = 4
 MAX_ROOM = 4
 BUNDLE_SECONDS = 1.0  # tiny jobs travel together, up to about this much work
 
-Fault = Literal["", "error", "diverged", "memory", "lost", "disk"]
+Fault = Literal["", "error", "diverged", "memory", "lost", "disk", "input"]
 
 
 class Shape(NamedTuple):
@@ -35,7 +35,6 @@ class Backlog:
         self.open = {job.key: job for job in jobs}
         self.failures: dict[str, str] = {}
         self.ready: dict[Shape, list[tuple[int, str]]] = defaultdict(list)
-        self.open_on_gpu = sum(job.uses_gpu for job in jobs)
         self._order = {key: position for position, key in enumerate(self.open)}
         self._unmet: Counter[str] = Counter()
         self._dependents: dict[str, list[str]] = defaultdict(list)
@@ -90,6 +89,10 @@ class Backlog:
             self._room[key] = min(2 * self._room.get(key, 1), MAX_ROOM)
         self._release(key)
 
+    def has_worked(self, key: str) -> bool:
+        """Whether jobs like this one have succeeded."""
+        return self.open[key].title in self._timings
+
     def seconds_left(self) -> float | None:
         """Of one worker. A heavy job of a new title counts as the average of those seen."""
         seen = [self._mean(title) for title in self._timings if title not in self._light]
@@ -113,7 +116,6 @@ class Backlog:
     def _close(self, key: str) -> Job:
         job = self.open.pop(key)
         self._left[job.title] -= 1
-        self.open_on_gpu -= job.uses_gpu
         return job
 
     def _fail(self, key: str, reason: str) -> None:

@@ -1,6 +1,8 @@
 """Which workers to start, where, and when to let them go. Knows nothing of Ray."""
 
+import math
 import time
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
@@ -8,6 +10,7 @@ from gaitray.cluster.backlog import MAX_ROOM, Backlog, Shape
 from gaitray.cluster.nodes import Node
 
 IDLE_SECONDS = 30  # starting again takes a few seconds, so an idle worker waits a while
+STALL_SECONDS = 60
 
 
 @dataclass
@@ -18,7 +21,12 @@ class Seat:
     shape: Shape
     started: bool = False
     holding: list[str] = field(default_factory=list)
-    last_busy: float = 0.0
+    last_busy: float = field(default_factory=time.monotonic)
+
+    @property
+    def stalled(self) -> bool:
+        """Someone else holds its resources. It keeps its place, and others are sought meanwhile."""
+        return not self.started and time.monotonic() - self.last_busy > STALL_SECONDS
 
     @property
     def cpus(self) -> int:
@@ -42,15 +50,18 @@ class Crew:
 
     def vacancy(self, nodes: Iterable[Node]) -> Seat | None:
         """A seat for a job that is ready and has no free worker."""
-        nodes = list(nodes)
+        taken = Counter(seat.node.id for seat in self.seats.values())
+        nodes = sorted(nodes, key=lambda node: taken[node.id] / node.cpus)
         self.has_gpus |= self.most_gpus != 0 and any(node.gpus for node in nodes)
-        if len(self.seats) == self.most_workers:
-            return None
         for shape in self._understaffed():
             for node in nodes:
-                if self._fits(seat := Seat(node, shape)):
+                if taken[node.id] < node.cpus and self._fits(seat := Seat(node, shape)):
                     return seat
         return None
+
+    def is_surplus(self, seat: Seat) -> bool:
+        """Whether a worker must make way, even though there is work for it."""
+        return not self._within_limits(seat, [s for s in self.seats.values() if s is not seat])
 
     def should_leave(self, seat: Seat) -> bool:
         """For a worker that found nothing to do."""
@@ -59,26 +70,33 @@ class Crew:
         staffed = {other.shape for other in self.seats.values()}
         return any(shape not in staffed for shape in self._understaffed())
 
+    def _ready(self, shape: Shape) -> int:
+        return sum(len(self.backlog.ready[served]) for served in self.served_by(shape))
+
     def _understaffed(self) -> Iterator[Shape]:
         shapes = {Shape(shape.gpu and self.has_gpus, shape.room) for shape in self.backlog.ready}
+        free = Counter(s.shape for s in self.seats.values() if not s.holding and not s.stalled)
         for shape in sorted(shapes, reverse=True):  # the hardest to place come first
-            ready = sum(len(self.backlog.ready[served]) for served in self.served_by(shape))
-            if ready > sum(s.shape == shape and not s.holding for s in self.seats.values()):
+            if self._ready(shape) > free[shape]:
                 yield shape
 
     def _fits(self, seat: Seat) -> bool:
+        node, others = seat.node, list(self.seats.values())
+        here = [seat, *(other for other in others if other.node.id == node.id)]
+        room = sum(s.cpus for s in here) <= node.cpus and sum(s.gpus for s in here) <= node.gpus
+        return room and self._within_limits(seat, others)
+
+    def _within_limits(self, seat: Seat, others: list[Seat]) -> bool:
+        active = [seat, *(other for other in others if not other.stalled)]
+        gpus = math.inf if self.most_gpus is None else self.most_gpus
+        if len(active) > (self.most_workers or math.inf) or sum(s.gpus for s in active) > gpus:
+            return False
         node = seat.node
-        here = [seat, *(other for other in self.seats.values() if other.node.id == node.id)]
-        if sum(s.cpus for s in here) > node.cpus or sum(s.gpus for s in here) > node.gpus:
-            return False
-        in_use = sum(other.gpus for other in self.seats.values())
-        if self.most_gpus is not None and in_use + seat.gpus > self.most_gpus:
-            return False
-        alike = sum(s.shape.gpu == seat.shape.gpu for s in here)
+        alike = sum(s.node.id == node.id and s.shape.gpu == seat.shape.gpu for s in active)
         if alike == 1 or not self.has_gpus:
             return True
-        # Each kind leaves cores to the other: enough to feed the GPUs, and one beside them.
-        feeding = min(MAX_ROOM * node.gpus, node.cpus - 1)
-        if seat.shape.gpu:
-            return alike <= feeding or self.backlog.open_on_gpu == len(self.backlog.open)
-        return alike <= node.cpus - feeding or not self.backlog.open_on_gpu
+        # While the other kind has work, it is left cores: those that feed the GPUs, or one.
+        demand = sum(len(jobs) for s, jobs in self.backlog.ready.items() if s.gpu != seat.shape.gpu)
+        demand += sum(s.shape.gpu != seat.shape.gpu for s in active)
+        needed = 1 if seat.shape.gpu else MAX_ROOM * min(node.gpus, gpus)
+        return alike <= node.cpus - min(needed, demand)

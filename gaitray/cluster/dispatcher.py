@@ -1,7 +1,7 @@
 """The Tune scheduler that starts workers and hands them their bundles."""
 
 import time
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
@@ -12,10 +12,11 @@ from ray.tune.search import Searcher
 
 from gaitray.cluster.backlog import Outcome
 from gaitray.cluster.crew import Crew, Seat
-from gaitray.cluster.nodes import Nodes
+from gaitray.cluster.nodes import Node, Nodes
+from gaitray.errors import InputError, UnfinishedError
 
 PATIENCE = 600  # seconds to wait for a node, when none that is left can run the jobs
-FALSE_STARTS = 3
+STRIKES = 3
 
 
 class Dispatcher(FIFOScheduler):
@@ -28,10 +29,10 @@ class Dispatcher(FIFOScheduler):
         watch: Callable[[], None],
     ) -> None:
         super().__init__()
-        self.halted = ""
+        self.halted: Exception | None = None
         self._crew, self._backlog, self._nodes, self._shop = crew, crew.backlog, nodes, shop
         self._tell, self._watch = tell, watch
-        self._false_starts: Counter[str] = Counter()
+        self._strikes: dict[str, set[str]] = defaultdict(set)
         self._next_look = self._next_hire = 0.0
         self._last_staffed = time.monotonic()
 
@@ -68,37 +69,51 @@ class Dispatcher(FIFOScheduler):
         seat = self._crew.seats[trial.trial_id]
         seat.last_busy = time.monotonic() if seat.holding or not seat.started else seat.last_busy
         seat.started = True
-        for outcome in result["outcomes"]:
-            self._settle(seat, outcome)
+        sound = [self._settle(seat, outcome) for outcome in result["outcomes"]]
         self._requeue(seat, "its worker could not receive it")
-        shapes = self._crew.served_by(seat.shape)
-        bundle = [] if self.halted else self._backlog.take(shapes, len(self._crew.seats))
-        if bundle:
-            seat.holding = [job.key for job in bundle]
-            trial.temporary_state.ray_actor.assign.remote(cloudpickle.dumps(bundle), [self._shop])
-        elif self._crew.should_leave(seat):
-            del self._crew.seats[trial.trial_id]
-            return self.STOP
-        return self.CONTINUE
+        if all(sound) and not self.halted and not self._crew.is_surplus(seat):
+            bundle = self._backlog.take(self._crew.served_by(seat.shape), len(self._crew.seats))
+            if bundle:
+                seat.holding = [job.key for job in bundle]
+                worker = trial.temporary_state.ray_actor
+                worker.assign.remote(cloudpickle.dumps(bundle), [self._shop])
+            if bundle or not self._crew.should_leave(seat):
+                return self.CONTINUE
+        del self._crew.seats[trial.trial_id]
+        return self.STOP
 
     def on_trial_error(self, controller: Any, trial: Any) -> None:
         cause = (str(trial.get_error()).strip().splitlines() or [""])[-1][:300]
         seat = self._vacate(trial.trial_id, f"its worker died: {cause}")
         if seat and not seat.started:
-            self._false_starts[seat.node.id] += 1
-            if self._false_starts[seat.node.id] == FALSE_STARTS:
-                self._nodes.usable.pop(seat.node.id, None)
-                self._tell(f"Workers cannot start on {seat.node.name}: {cause}")
-                self.halted = "" if self._nodes.usable else "No node can start a worker."
+            self._strike(seat.node, trial.trial_id, cause)
+            if not self._nodes.usable:
+                self.halted = UnfinishedError("No node can start a worker.")
 
-    def _settle(self, seat: Seat, outcome: Outcome) -> None:
+    def _settle(self, seat: Seat, outcome: Outcome) -> bool:
+        """False if the worker itself may be at fault, so that a fresh one takes its place."""
         seat.holding.remove(outcome.key)
         if outcome.fault == "disk":
-            self.halted = f"The store's disk is full ({outcome.reason}). Free some space."
-            return
-        if seat.shape.gpu and not outcome.fault and outcome.device == "cpu":
-            self._tell(f"PyTorch cannot use the GPU of {seat.node.name}; its CPU is used.")
-        self._backlog.settle(outcome)
+            self.halted = UnfinishedError(f"The store's disk is full ({outcome.reason}).")
+        elif outcome.fault == "input":
+            self.halted = InputError(outcome.reason.removeprefix("InputError: "))
+        elif not outcome.fault:
+            self._strikes.pop(seat.node.id, None)
+            if seat.shape.gpu and outcome.device == "cpu":
+                self._tell(f"PyTorch cannot use the GPU of {seat.node.name}; its CPU is used.")
+        suspect = outcome.fault == "error" and self._backlog.has_worked(outcome.key)
+        if suspect and len(self._nodes.usable) > 1:
+            self._strike(seat.node, outcome.key, outcome.reason)
+        if not self.halted:
+            self._backlog.settle(outcome)
+        return not suspect
+
+    def _strike(self, node: Node, what: str, cause: str) -> None:
+        """A node is dropped when several different things fail there with no success between."""
+        self._strikes[node.id].add(what)
+        if len(self._strikes[node.id]) >= STRIKES:
+            self._nodes.usable.pop(node.id, None)
+            self._tell(f"The node {node.name} keeps failing, and is no longer used: {cause}")
 
     def _vacate(self, trial_id: str, reason: str) -> Seat | None:
         if seat := self._crew.seats.pop(trial_id, None):
@@ -112,8 +127,10 @@ class Dispatcher(FIFOScheduler):
     def _look_around(self, now: float) -> None:
         for refusal in self._nodes.refresh():
             self._tell(f"{refusal} It is not used.")
+        for node in {seat.node.name for seat in self._crew.seats.values() if seat.stalled}:
+            self._tell(f"Waiting for resources on {node}, which other work may be holding.")
         if self._crew.seats:
             self._last_staffed = now
         elif now - self._last_staffed > PATIENCE:
-            self.halted = "No node that is left can run the remaining jobs."
+            self.halted = UnfinishedError("No node that is left can run the remaining jobs.")
         self._watch()

@@ -24,7 +24,6 @@ from gaitray.cluster.nodes import watching
 from gaitray.cluster.session import session
 from gaitray.cluster.worker import Worker
 from gaitray.display import Advance, Display
-from gaitray.errors import UnfinishedError
 from gaitray.study.jobs.base import Job, Workshop
 
 _TUNE = {
@@ -67,7 +66,7 @@ def sweep(
             dispatcher = Dispatcher(crew, nodes, ray.put(shop), display.tell, watch)
             _run_tune(dispatcher, scratch)
     if dispatcher.halted:
-        raise UnfinishedError(dispatcher.halted)
+        raise dispatcher.halted
 
 
 def _watch(crew: Crew, total: int, advance: Advance, on_failure: Callable) -> None:

@@ -8,7 +8,7 @@ import ray
 from ray import tune
 
 from gaitray.cluster.backlog import Fault, Outcome
-from gaitray.errors import DISK_FULL
+from gaitray.errors import DISK_FULL, InputError
 from gaitray.model import DivergedError
 from gaitray.study.jobs.base import Job, Workshop
 from gaitray.study.jobs.process import prepare_process
@@ -56,6 +56,8 @@ def _attempt(shop: Workshop, job: Job) -> Outcome:
 
 
 def _fault(error: Exception) -> Fault:
+    if isinstance(error, InputError):
+        return "input"
     if isinstance(error, DivergedError):
         return "diverged"
     if isinstance(error, OSError) and error.errno in DISK_FULL:

@@ -7,6 +7,7 @@ from pathlib import Path
 from natsort import natsort_keygen
 
 from gaitray.errors import InputError
+from gaitray.files import PRIVATE
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".pgm", ".webp")
 VIDEO_SUFFIXES = (".mp4", ".avi", ".mov", ".mkv", ".m4v", ".mpg", ".mpeg", ".webm", ".wmv")
@@ -24,7 +25,7 @@ def list_names(root: Path) -> list[str]:
 
     def visit(folder: Path, prefix: str, parents: frozenset[Path]) -> list[str]:
         real = folder.resolve()
-        if real in parents:  # a link back up the tree
+        if real in parents or (prefix and (folder / PRIVATE).is_dir()):  # a loop, or our output
             return []
         try:
             entries = [entry for entry in os.scandir(folder) if not _is_clutter(entry.name)]

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from natsort import natsorted
 
-from gaitray import data
+from gaitray import data, shipped
 from gaitray.arrays import Array
 from gaitray.data.dataset import Dataset
 from gaitray.data.generated import generate
-from gaitray.errors import unknown
+from gaitray.errors import InputError, unknown
 from gaitray.study.jobs.base import Labels, Rows
 from gaitray.study.keys import digest
 from gaitray.study.protocols import IDENTITY, Splits, make_splits
@@ -80,6 +80,10 @@ def _load(study: Study, cache: Path | None) -> Dataset:
     found = {key: document.resolve(path) for key, path in paths.items() if path}
     for key, path in found.items():
         if not path.exists():
+            if document.path.parent == shipped.STUDIES:
+                raise InputError(
+                    f"{study.name} needs your own data: run `gaitray init {study.name}` beside it."
+                )
             raise document.error(
                 ("data", key), f"{path} does not exist. Paths are relative to the study file."
             )

@@ -1,11 +1,12 @@
 """From the store to the tables of the output folder."""
 
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from gaitray.files import write_csv
+from gaitray.files import write_csv, write_text
 from gaitray.study.index import Progress
 from gaitray.study.predictions import PredictionWriter
 from gaitray.study.results import Results
@@ -17,17 +18,26 @@ _SITE = ["model", "scope", "protocol", "repeat", "fold"]
 
 def collect(progress: Progress, folder: Path) -> Results:
     """Writes all that is finished, whether or not the study is."""
-    writer = PredictionWriter(progress)
-    writer.write(folder / "predictions.parquet")
+    PredictionWriter(progress).write(folder / "predictions.parquet")
+    write_text(folder / "study.yaml", progress.index.source)
     generated = progress.record.generated
     write_csv(folder / "restoration.csv", _restoration(progress).assign(generated=generated))
     if len(candidates := _candidates(progress)):
         write_csv(folder / "candidates.csv", candidates.assign(generated=generated))
     else:
         (folder / "candidates.csv").unlink(missing_ok=True)
-    provenance = progress.record.provenance | {"hardware": "; ".join(sorted(writer.hardware))}
+    provenance = progress.record.provenance | _made_with(progress)
     progress.record.model_copy(update={"provenance": provenance}).save(folder)
     return Results(folder)
+
+
+def _made_with(progress: Progress) -> dict[str, str]:
+    """The versions and hardware that ran the jobs, which may not be today's."""
+    store, found = progress.store, defaultdict(set)
+    for key in filter(store.has, progress.index.jobs):
+        for name, value in store.notes(key)["made_with"].items():
+            found[name].add(value)
+    return {name: "; ".join(sorted(values)) for name, values in found.items()}
 
 
 def _restoration(progress: Progress) -> pd.DataFrame:

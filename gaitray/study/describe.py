@@ -1,7 +1,6 @@
 """From a plan to the index and record that outlive it."""
 
 import dataclasses
-import platform
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -18,8 +17,6 @@ from gaitray.study.protocols import IDENTITY
 from gaitray.study.record import BY_WALK, Cell, CellState, Method, Record, Region
 from gaitray.study.spec.study import Choice
 
-_PACKAGES = ("gaitray", "torch", "timm", "scikit-learn", "numpy", "ray", "optuna", "mlflow")
-
 
 def index_of(plan: Plan, store: Path, tracking_uri: str | None = None) -> Index:
     cohort, table = plan.cohort, plan.cohort.dataset.table
@@ -30,6 +27,7 @@ def index_of(plan: Plan, store: Path, tracking_uri: str | None = None) -> Index:
         scores |= {c._replace(protocol=c.protocol + BY_WALK): s for c, s in plan.scores.items()}
     return Index(
         record=_record(plan, scores),
+        source=plan.study.document.source,
         store=store,
         tracking_uri=tracking_uri,
         samples=table["sample"].tolist(),
@@ -91,7 +89,7 @@ def _record(plan: Plan, scores: dict[Cell, list[tuple[int, str]]]) -> Record:
             for cell, parts in scores.items()
         ],
         settings=file.model_dump(mode="json"),
-        provenance={"python": platform.python_version()} | {p: version(p) for p in _PACKAGES},
+        provenance={"gaitray": version("gaitray")},
         gaps=gaps + cohort.splits.gaps,
     )
 

@@ -1,13 +1,12 @@
 """Sheets of clean, occluded and restored test images. They show people, so they stay in OUT."""
 
-import shutil
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageDraw
 
 from gaitray.arrays import Images
-from gaitray.files import atomic, file_stem
+from gaitray.files import atomic, file_stem, renew
 from gaitray.images import resize
 from gaitray.occlusion import hide
 from gaitray.study.jobs.restore import Restore
@@ -18,7 +17,7 @@ SHOWN, SIDE, CAPTION = 6, 128, 130
 
 
 def write_examples(plan: Plan, store: Store, folder: Path) -> None:
-    shutil.rmtree(folder, ignore_errors=True)
+    renew(folder, [f"{file_stem(name)}.png" for name in plan.study.occlusions])
     dataset, split = plan.cohort.dataset, plan.cohort.splits.splits[0]
     shown = np.unique(np.linspace(0, len(split.test) - 1, SHOWN).astype(int))
     clean = dataset.images[split.test[shown]]

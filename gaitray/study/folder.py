@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from filelock import FileLock, Timeout
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
-from gaitray.errors import InputError
-from gaitray.files import write_text
+from gaitray.errors import DISK_FULL, InputError
+from gaitray.files import PRIVATE, write_text
 from gaitray.study.index import INDEX, Index, Progress
-from gaitray.study.record import RECORD, Record
+from gaitray.study.record import RECORD
 from gaitray.study.store import Store
 
 # What `export` hands out and MLflow keeps. None of it holds a picture or a model of a person.
@@ -30,13 +30,22 @@ SHAREABLE = (
 )
 
 
+class Receipt(BaseModel):
+    """What the folder's tables were made from."""
+
+    plan: str
+    done: int
+    stamp: str
+    summary: str
+
+
 @dataclass(frozen=True)
 class Folder:
     path: Path
 
     @property
     def private(self) -> Path:
-        return self.path / ".gaitray"
+        return self.path / PRIVATE
 
     @property
     def identity(self) -> str:
@@ -48,19 +57,15 @@ class Folder:
         """Held by one `run` at a time. The system frees the lock when its holder dies."""
         if not self.private.is_dir():
             _require_empty(self.path, "--out")
+        _create(self.private, "--out")
         try:
-            self.private.mkdir(parents=True, exist_ok=True)
             lock = FileLock(self.private / "run.lock").acquire(blocking=False)
         except Timeout:
             raise InputError(
                 f"Another gaitray run is using {self.path}: wait for it, or choose another --out."
             ) from None
-        except (PermissionError, NotADirectoryError) as error:
-            raise InputError(
-                f"Cannot write to {self.path}: {error.strerror}. Change --out."
-            ) from None
         with lock:
-            if (self.path / RECORD).exists() and (held := Record.load(self.path).name) != name:
+            if (held := self._held_name()) not in (None, name):
                 raise InputError(
                     f"{self.path} holds the study '{held}', not '{name}': choose another --out. "
                     "To share finished jobs, give both the same --store."
@@ -72,6 +77,21 @@ class Folder:
     def publishing(self) -> FileLock:
         """Held while the tables, the report and MLflow are written, which `report` does too."""
         return FileLock(self.private / "publish.lock")
+
+    def receipt(self) -> Receipt | None:
+        try:
+            return Receipt.model_validate_json((self.private / "receipt.json").read_bytes())
+        except (FileNotFoundError, ValidationError):
+            return None
+
+    def issue(self, receipt: Receipt | None) -> None:
+        write_text(self.private / "receipt.json", receipt.model_dump_json() if receipt else "")
+
+    def _held_name(self) -> str | None:
+        try:
+            return self.progress().index.record.name
+        except InputError:  # a run writes the plan anew
+            return None
 
     def has_plan(self) -> bool:
         return (self.private / INDEX).exists()
@@ -93,12 +113,21 @@ class Folder:
 
     def export(self, destination: Path) -> None:
         _require_empty(destination, "the destination")
-        destination.mkdir(parents=True, exist_ok=True)
+        _create(destination, "the destination")
         for name in SHAREABLE:
             if (self.path / name).exists():
                 shutil.copyfile(self.path / name, destination / name)
 
 
+def _create(path: Path, what: str) -> None:
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        if error.errno in DISK_FULL:
+            raise
+        raise InputError(f"Cannot create {path}: {error.strerror}. Change {what}.") from None
+
+
 def _require_empty(path: Path, what: str) -> None:
-    if path.is_file() or any(p.name not in (".DS_Store", ".gaitray") for p in path.glob("*")):
+    if path.is_file() or any(p.name not in (".DS_Store", PRIVATE) for p in path.glob("*")):
         raise InputError(f"{path} holds other files, which stay as they are: change {what}.")

@@ -22,6 +22,7 @@ class IndexedSplit(BaseModel):
 class Index(BaseModel):
     format: Literal[1] = 1
     record: Record
+    source: str  # the study file's text
     store: Path  # relative to the output folder if inside it, so that the folder can move
     tracking_uri: str | None
     samples: list[str]

@@ -25,7 +25,6 @@ class PredictionWriter:
         self._samples = pa.array(index.samples)
         self._subjects = pa.array(index.subjects).dictionary_encode()
         self._walks = pa.array(index.walks or [""]).dictionary_encode()
-        self.hardware: set[str] = set()
 
     def write(self, path: Path) -> None:
         record = self._index.record
@@ -76,7 +75,6 @@ class PredictionWriter:
     def _split(self, cell: Cell, number: int, key: str) -> tuple[Array, Array]:
         """The rows that the cell counts in a split, and their probabilities for every class."""
         output, rows = self._progress.store.load(key), self._tests[number]
-        self.hardware.add(output.notes["hardware"])
         counted = self._labels[cell.task][rows] >= 0
         if (subset := self._index.splits[number].subsets[cell.subset]) is not None:
             counted &= np.isin(rows, subset)

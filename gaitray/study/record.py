@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from gaitray.errors import InputError
 from gaitray.files import write_text
@@ -85,7 +85,12 @@ class Record(BaseModel):
         path = folder / RECORD
         if not path.is_file():
             raise InputError(f"{folder} holds no study: give the --out folder of `gaitray run`.")
-        record = cls.model_validate_json(path.read_bytes())
+        try:
+            record = cls.model_validate_json(path.read_bytes())
+        except ValidationError:
+            raise InputError(
+                f"{path} is damaged, or from a newer gaitray: copy it again."
+            ) from None
         if record.format > FORMAT:
             raise InputError(f"{path} was written by a newer gaitray: upgrade to open it.")
         return record

@@ -74,3 +74,26 @@ def test_gpus_are_shared_and_other_models_run_beside_them():
     assert seats([Node("a", "a", cpus=16, gpus=2)], most_gpus=1).count(GPU) == 4
     assert seats([Node("a", "a", cpus=4, gpus=2)], most_gpus=0) == [CPU] * 4
     assert seats([Node("a", "a", cpus=4, gpus=0)], most_workers=3) == [CPU] * 3
+
+
+def test_cores_are_kept_for_gpus_only_while_they_have_work():
+    node, first = Node("a", "a", cpus=8, gpus=2), Task("first")
+    waiting = [Task(f"gpu{n}", (first,), uses_gpu=True) for n in range(3)]
+    crew = Crew(Backlog([first, *waiting, *(Task(str(n)) for n in range(50))]))
+    while seat := crew.vacancy([node]):
+        crew.seats[str(len(crew.seats))] = seat
+    assert len(crew.seats) == 8 and not crew.is_surplus(crew.seats["0"])
+    crew.backlog.settle(Outcome("first"))
+    crew.seats = dict(list(crew.seats.items())[:6])
+    assert crew.is_surplus(crew.seats["0"])
+    del crew.seats["0"]
+    assert not crew.is_surplus(crew.seats["1"]) and crew.vacancy([node]).shape == GPU
+
+
+def test_a_worker_that_cannot_start_is_sought_on_another_node():
+    nodes = [Node(name, name, cpus=4, gpus=0) for name in "ab"]
+    crew = Crew(Backlog([Task("only")]), most_workers=1)
+    crew.seats["0"] = crew.vacancy(nodes)
+    assert crew.vacancy(nodes) is None
+    crew.seats["0"].last_busy -= 61
+    assert crew.vacancy(nodes).node != crew.seats["0"].node

@@ -116,6 +116,17 @@ def test_frozen_features_are_extracted_once_and_the_budget_changes_no_result(tmp
         return sum(len(job.view.rows.index) for job in jobs if job.kind == "extract")
 
     assert extracted(perform(study)[1]) == 2 * len(table)
+    other_task = shared | {"tasks": ["gender"], "data": {"path": "data", "size": 32}}
+    assert (
+        extracted(
+            perform(
+                write_study(tmp_path, "gender.yaml", **other_task),
+                tmp_path / "other",
+                store=tmp_path / "out/store",
+            )[1]
+        )
+        == 0
+    )
     frugal = extracted(perform(study, tmp_path / "frugal", feature_gb=256 * 70 / 1e9)[1])
     assert 0 < frugal <= 70
     pd.testing.assert_frame_equal(predictions(tmp_path / "frugal"), predictions(tmp_path / "out"))
@@ -126,3 +137,10 @@ def test_a_probe_that_is_a_copy_of_an_enrolled_image_is_not_scored(tmp_path, tab
     results, _ = perform(identity_study(tmp_path))
     assert len(results.predictions.query("subset == 'nm/000'")) == 11
     assert any("1 probes are copies" in gap for gap in results.record.gaps)
+
+
+def test_a_walk_that_is_misspelt_or_absent_is_not_dropped_in_silence(tmp_path, table):
+    with pytest.raises(InputError, match="'NM5': the data spells it 'nm-05'"):
+        planned(identity_study(tmp_path, PROTOCOL.replace("nm-05", "NM5")))
+    plan, _ = planned(identity_study(tmp_path, PROTOCOL.replace("[nm-01]", "[nm-01, nm-02]")))
+    assert "mine names the walk nm-02, which the data lacks." in plan.cohort.splits.gaps

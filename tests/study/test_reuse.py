@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from gaitray.data import load
+from gaitray.data.generated import generate
 from gaitray.images import read_grey, write_png
 from gaitray.study.store import Output, Store
 from tests.helpers import PLUGIN, perform, predictions, stored, write_geis, write_study
@@ -100,3 +102,12 @@ def test_the_store_keeps_arrays_of_any_layout(tmp_path):
         values[:, ::2].tolist(),
         7,
     ]
+
+
+def test_output_kept_among_the_data_is_not_read_as_data(tmp_path):
+    for number, image in enumerate(generate(32, subjects=12).images):
+        write_png(tmp_path / f"person{number // 6}" / f"{number}.png", image)
+    before = len(load(tmp_path).table)
+    (tmp_path / "runs/mine/.gaitray").mkdir(parents=True)
+    write_png(tmp_path / "runs/mine/examples/head.png", image[::-1])
+    assert len(load(tmp_path).table) == before

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gaitray import InputError
+from gaitray import InputError, shipped
 from gaitray.study.spec.study import read_study
 from tests.helpers import PLUGIN, planned, write_study
 
@@ -34,7 +34,8 @@ def test_scalars_are_read_as_they_were_meant(tmp_path):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_file_saved_on_windows(tmp_path, encoding):
     text = ("name: Étude\n" + BASE + "backbones: [knn]\n").replace("\n", "\r\n")
-    assert read(tmp_path, text.encode(encoding)).name == "Étude"
+    study = read(tmp_path, text.encode(encoding))
+    assert (study.name, study.document.source) == ("Étude", text)
 
 
 @pytest.mark.parametrize(
@@ -126,3 +127,18 @@ def test_no_study_file_gives_a_traceback(tmp_path_factory, key, value):
         assert read_study(path).backbones
     except InputError as error:
         assert "study.yaml" in str(error)
+
+
+def test_merged_settings_all_count(tmp_path):
+    listed = "- cnn: &a {name: a, epochs: 2}\n- cnn: &b {name: b, width: 8}\n"
+    study = read(tmp_path, BASE + f"backbones:\n{listed}- cnn: {{<<: [*a, *b], name: c}}")
+    assert (study.backbones["c"].model.epochs, study.backbones["c"].model.width) == (2, 8)
+
+
+def test_a_copy_of_a_shipped_file_is_used_in_its_place(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shipped.copy("knn").write_text("neighbours: {choices: [7]}")
+    shipped.copy("demo").write_text(BASE + "backbones: [knn: {search: {}}]")
+    assert read_study("demo").backbones["knn"].space["neighbours"].choices == (7,)
+    with pytest.raises(InputError, match="run `gaitray init casia-b`"):
+        planned("casia-b", tmp_path / "out")

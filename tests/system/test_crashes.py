@@ -123,6 +123,13 @@ def test_a_failing_job_fails_only_the_cells_that_need_it(sweep):
     )
 
 
+def test_a_worker_gone_bad_is_replaced(sweep):
+    validation = {"folds": 2, "repeats": 1}
+    study = write_study(sweep.folder, include=PLUGIN, backbones=["poisoned"], validation=validation)
+    gaitray("run", study, "--out", sweep.out, "--workers", 1)
+    assert list(pd.read_csv(sweep.out / "cells.csv")["state"]) == ["done"]
+
+
 def test_other_peoples_files_are_never_overwritten(sweep):
     study = write_study(sweep.folder)
     sweep.out.mkdir()

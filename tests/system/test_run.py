@@ -8,11 +8,13 @@ import pandas as pd
 import pytest
 
 import gaitray as api
+from gaitray.study.folder import Folder
 from tests.helpers import (
     GAITRAY,
     Command,
     gaitray,
     mlflow_runs,
+    planned,
     predictions,
     stored,
     wait_for,
@@ -146,6 +148,18 @@ def test_an_export_holds_no_person_and_rebuilds_every_number(home):
     gaitray("report", home / "handed")
     for name in rebuilt:
         assert (home / "handed" / name).read_bytes() == (home / "out" / name).read_bytes()
+
+
+def test_a_folder_without_its_store_keeps_its_results_and_ones_own_figures(home):
+    copy = shutil.copytree(home / "out", home / "copy", ignore=shutil.ignore_patterns("store"))
+    (copy / "figures/mine.pdf").write_text("mine")
+    gaitray("report", copy)
+    pd.testing.assert_frame_equal(predictions(copy), predictions(home / "out"))
+    assert (copy / "figures/mine.pdf").read_text() == "mine"
+
+    edited = write_study(home, "edited.yaml", **GRID | {"backbones": ["knn"]})
+    Folder(copy).save(planned(edited, copy)[1].index)  # as an interrupted run leaves it
+    assert "no tables of its latest run" in gaitray("export", copy, home / "stale", status=2)
 
 
 def test_a_moved_folder_resumes_and_a_browser_compares_its_runs(home, port, answers):

@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from functools import cache, cached_property
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
@@ -15,6 +16,8 @@ from gaitray.study.keys import Keyed
 from gaitray.study.store import Output, Store
 
 T = TypeVar("T")
+
+_PACKAGES = ("gaitray", "torch", "timm", "scikit-learn", "numpy", "ray", "optuna")
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +87,7 @@ class Workshop:
             return
         start = time.perf_counter()
         output = job.run(self)
-        facts = {"seconds": time.perf_counter() - start, "hardware": _hardware(self.device)}
+        facts = {"seconds": time.perf_counter() - start, "made_with": _provenance(self.device)}
         self.store.save(job.key, Output(output.arrays, output.notes | facts))
 
     def output(self, job: Job) -> Output:
@@ -104,6 +107,11 @@ class Workshop:
 
 
 @cache
+def _provenance(device: str) -> dict[str, str]:
+    machine = {"python": platform.python_version(), "hardware": _hardware(device)}
+    return {name: version(name) for name in _PACKAGES} | machine
+
+
 def _hardware(device: str) -> str:
     if device != "cpu":
         import torch

@@ -1,5 +1,6 @@
 """Identification: protocols that enrol some walks and probe with others."""
 
+import re
 from collections.abc import Iterator
 from typing import Self
 
@@ -58,6 +59,7 @@ def gallery_splits(
     views = natsorted(scored["view"].unique())
     for gallery in protocol.galleries:
         walks = [walk for walks in gallery.probes.values() for walk in walks]
+        _check_walks(name, [*gallery.walks, *walks], table, gaps)
         probes = scored[scored["sequence"].isin(walks)]
         for number, view in enumerate(views):
             enrolled = scored[scored["sequence"].isin(gallery.walks) & (scored["view"] == view)]
@@ -83,6 +85,19 @@ def gallery_splits(
             else:
                 train, test, matched = _rows(enrolled), _rows(known), None
             yield Split(name, 0, fold, train, test, subsets, matched, gallery.name)
+
+
+def _check_walks(name: str, walks: list[str], table: pd.DataFrame, gaps: list[str]) -> None:
+    present = {_loosely(walk): walk for walk in table["sequence"].dropna().unique()}
+    for walk in walks:
+        if (found := present.get(_loosely(walk))) is None:
+            gaps.append(f"{name} names the walk {walk}, which the data lacks.")
+        elif found != walk and not (table["sequence"] == walk).any():
+            raise ValueError(f"{name} names the walk '{walk}': the data spells it '{found}'.")
+
+
+def _loosely(walk: str) -> str:
+    return re.sub(r"[\W_]|(?<!\d)0+", "", walk.lower())
 
 
 def _subsets(

@@ -51,7 +51,7 @@ class Document:
     """Scalars stay text until a schema gives them a type, so `036` and `1e-3` are never misread."""
 
     path: Path
-    source: bytes = field(init=False)
+    source: str = field(init=False)
     content: Any = field(init=False)
     _lines: dict[Place, int] = field(default_factory=dict)
 
@@ -59,8 +59,9 @@ class Document:
         try:
             if self.path.stat().st_size > MAX_BYTES:
                 raise self.error((), f"it is larger than the limit of {MAX_BYTES:,} bytes.")
-            self.source = self.path.read_bytes()
-            root = yaml.compose(self.source, yaml.SafeLoader)
+            loader = yaml.SafeLoader(self.path.read_bytes())  # it decodes by the byte order mark
+            self.source = loader.buffer.strip("\ufeff\0")
+            root = loader.get_single_node()
             self.content = self._build(root, (), count()) if root else {}
         except OSError as error:
             raise self.error((), f"cannot be read: {error.strerror}.") from None
@@ -112,5 +113,9 @@ class Document:
             if inner[-1] in mapping:
                 raise self.error(inner, "this key appears twice: keep one.")
             mapping[str(key.value)] = self._build(value, inner, seen)
-        merged = mapping.pop("<<", None)
-        return merged | mapping if isinstance(merged, dict) else mapping
+        merged = mapping.pop("<<", [])
+        for other in merged if isinstance(merged, list) else [merged]:
+            if not isinstance(other, dict):
+                raise self.error((*place, "<<"), "only mappings can be merged.")
+            mapping = other | mapping
+        return mapping

@@ -28,6 +28,8 @@ def registry(include: Path | None) -> Registry:
 
     def extended(table: str, built_in: dict, base: type) -> dict:
         own = getattr(module, table, {})
+        if not isinstance(own, dict):
+            raise InputError(f"{include}: {table} must be a dict from names to classes.")
         for name, cls in own.items():
             if name in built_in:
                 raise InputError(f"{include}: {table}: '{name}' is built in: choose another name.")

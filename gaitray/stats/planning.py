@@ -31,15 +31,14 @@ def plan(interval: Interval, power: float = 0.8) -> Plan:
         return imagined.half_width(interval.alpha / 2) + imagined.half_width(1 - power)
 
     now = interval.variance
-    return Plan(
-        detectable(now),
-        detectable(now._replace(subjects=_halved(now.subjects), least_error=now.least_error / 2)),
-        detectable(
-            now._replace(
-                seeds=_halved(now.seeds), training=now.training._replace(df=2 * now.training.df)
-            )
+    larger = (
+        now._replace(subjects=_halved(now.subjects), least_error=now.least_error / 2),
+        now._replace(
+            seeds=_halved(now.seeds), training=now.training._replace(df=2 * now.training.df)
         ),
     )
+    # Shrinking one part can cost degrees of freedom, but a larger study knows no less.
+    return Plan(detectable(now), *(min(detectable(now), detectable(v)) for v in larger))
 
 
 def _halved(part: Part) -> Part:

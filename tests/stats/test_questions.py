@@ -96,3 +96,10 @@ def test_the_usual_tests_survive_ties_and_constant_differences():
     constant = stats.conventional_tests(arm(1), arm(0))
     assert max(constant.nadeau_bengio, constant.mcnemar, constant.wilcoxon) < 1e-5
     assert conventional.false_positive_rates().keys() == set(constant._fields)
+
+
+def test_a_larger_study_is_never_said_to_detect_less():
+    """Two repeats: shrinking the subjects' part hands the degrees of freedom to the seeds'."""
+    variance = Variance(Part(0.006, 16), Part(0.008, 1), NO_PART, 0.01)
+    found = stats.plan(stats.Interval(0.1, variance))
+    assert found.with_twice_the_repeats < found.with_twice_the_subjects <= found.detectable

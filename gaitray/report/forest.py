@@ -21,7 +21,8 @@ _TITLES = {
 
 
 def forests(outcomes: list[Outcome], alpha: float) -> Iterator[Figure]:
-    drawn = [o for o in outcomes if o.planned.question in _TITLES and o.estimate is not None]
+    """Of outcomes whose cells are finished."""
+    drawn = [o for o in outcomes if o.planned.question in _TITLES]
     drawn = [outcome for outcome in drawn if not _drawn_as_restored(outcome)]
     drawn.sort(key=lambda outcome: list(_TITLES).index(outcome.planned.question))
     for title, group in grouped(drawn, lambda outcome: heading(outcome.planned.a)).items():

@@ -73,6 +73,10 @@ class Grid:
                 return unfinished(self.states[part]) or "predictions are missing"
         return ""
 
+    def finished(self, terms: Terms) -> bool:
+        """Until then, the sides of an estimate cover different subjects."""
+        return not self.incomplete(cell for cell, _ in terms)
+
     def test(self, terms: Terms) -> stats.Comparison | None:
         """None if a cell has no predictions at all."""
         cells, signs = zip(*terms, strict=True)

@@ -26,6 +26,10 @@ class Tested:
         return self.verdict in (*HOLDS.values(), WITHIN_MARGIN)
 
     @property
+    def explained(self) -> str:
+        return ": ".join(filter(None, [self.verdict, self.reason]))
+
+    @property
     def estimate(self) -> float | None:
         return self.comparison.estimate if self.comparison else None
 
@@ -34,9 +38,9 @@ class Tested:
 
     @property
     def interval(self) -> stats.Interval | None:
-        """In the scope of the verdict; where nothing is shown, in the widest one."""
-        narrow = self.verdict in (HOLDS["cohort"], WITHIN_MARGIN)
-        return (None if narrow else self.scope("procedure")) or self.scope("cohort")
+        """In the scope of the verdict; where nothing is shown, in the widest one tested."""
+        narrow = self.verdict == HOLDS["cohort"] or self.p["procedure"] is None
+        return self.scope("cohort" if narrow else "procedure")
 
 
 @dataclass(frozen=True)

@@ -7,75 +7,69 @@ from gaitray.report.outcomes import Outcome
 
 
 class Phrasing(NamedTuple):
-    claim: str  # completes "That ... is not shown"
+    claim: str  # completes "... is not shown"
     case: str
     headline: bool = False
 
 
+_RESTORED = "with {a.occlusion} filled in by the {a.mode} {a.method} restorer, {a.backbone} scores "
+_BETWEEN_BACKBONES = "on clean images, {a.backbone} scores {gap} {b.backbone}"
 PHRASINGS = {
     questions.OCCLUDED: Phrasing(
-        "occlusion changes the score",
-        "with {a.occlusion} hidden, {a.backbone} scores {gap} than on clean images",
+        "An effect of occlusion",
+        "with {a.occlusion} hidden, {a.backbone} scores {gap} on clean images",
         headline=True,
     ),
     questions.RESTORED: Phrasing(
-        "restoring changes the score",
-        "with {a.occlusion} restored by the {a.mode} {a.method}, {a.backbone} scores {gap} than "
-        "with it hidden",
-        headline=True,
+        "An effect of restoring", _RESTORED + "{gap} with it hidden", headline=True
     ),
     questions.RETRAINING: Phrasing(
-        "restoring differs from simply training on occluded images",
-        "with {a.occlusion} restored by the {a.mode} {a.method}, {a.backbone} scores {gap} than "
-        "after {b.train_on} training on occluded images with no restorer",
+        "A difference between restoring and simply training on occluded images",
+        _RESTORED + "{gap} after {b.train_on} training with no restorer",
         headline=True,
     ),
     questions.FUSION: Phrasing(
-        "fusing the regions differs from the body alone",
-        "on clean images, {a.backbone} scores {gap} than {b.backbone}",
-        headline=True,
+        "A difference between fusion and the body alone", _BETWEEN_BACKBONES, headline=True
     ),
     questions.TUNED: Phrasing(
-        "tuning changes the score", "the tuned {tuned} scores {gap} than its defaults", True
+        "An effect of tuning", "the tuned {a.backbone} scores {gap} its defaults", headline=True
     ),
     questions.SPECIFIC: Phrasing(
-        "specific and general restorers differ",
-        "on {a.occlusion}, {a.backbone} scores {gap} after the specific {a.method} than after "
-        "the general one",
+        "A difference between specific and general restorers",
+        _RESTORED + "{gap} with the general one",
     ),
     questions.METHODS: Phrasing(
-        "the kinds of restorer differ",
-        "on {a.occlusion}, {a.backbone} scores {gap} after the {a.mode} {a.method} than after "
-        "the {b.mode} {b.method}",
+        "A difference between the kinds of restorer", _RESTORED + "{gap} with the {b.method} one"
     ),
     questions.LARGER: Phrasing(
-        "the size of an occlusion matters",
-        "with {a.occlusion} hidden, {a.backbone} scores {gap} than with only {b.occlusion} hidden",
+        "An effect of an occlusion's size",
+        "with {a.occlusion} hidden, {a.backbone} scores {gap} with only {b.occlusion} hidden",
     ),
-    questions.BACKBONES: Phrasing(
-        "the backbones differ on clean images",
-        "on clean images, {a.backbone} scores {gap} than {b.backbone}",
-    ),
+    questions.BACKBONES: Phrasing("A difference between the backbones", _BETWEEN_BACKBONES),
 }
+_TUNED_RESTORER = _RESTORED + "{gap} with that restorer untuned"
 
 
 def answer(outcomes: list[Outcome]) -> str:
     """The largest difference that is shown, or failing that the largest; all have estimates."""
     shown = [outcome for outcome in outcomes if outcome.shown]
-    largest = max(shown or outcomes, key=lambda outcome: abs(outcome.estimate or 0))
-    case = _case(largest)
-    among = f"of {len(outcomes)} " if len(outcomes) > 1 else ""
-    estimate = f"The largest {among}estimates" if among else "The estimate"
-    if largest.interval is None:
-        return f"{estimate}, untested: {case}."
+    tested = [outcome for outcome in outcomes if outcome.interval]
+    largest = max(shown or tested or outcomes, key=lambda outcome: abs(outcome.estimate or 0))
+    case, interval = _case(largest), largest.interval
+    if shown or interval is None:
+        return f"{case[0].upper()}{case[1:]}: {largest.verdict}.{_tally(largest, shown, outcomes)}"
+    text = f"{PHRASINGS[largest.planned.question].claim} is not shown"
+    text += f" in any of {len(tested)} tests. In the largest, " if tested[1:] else ": "
+    misleading = not interval.low <= 0 <= interval.high
+    return f"{text}{case}." + " That interval ignores how many tests were made." * misleading
+
+
+def _tally(largest: Outcome, shown: list[Outcome], outcomes: list[Outcome]) -> str:
+    count = len(outcomes)
+    if count == 1:
+        return ""
     if not shown:
-        claim = PHRASINGS[largest.planned.question].claim
-        return f"That {claim} is not shown. {estimate}: {case}."
-    tally = _tally(largest, shown, len(outcomes)) if among else ""
-    return f"{case[0].upper()}{case[1:]}: {largest.verdict}.{tally}"
-
-
-def _tally(largest: Outcome, shown: list[Outcome], count: int) -> str:
+        return f" It is the largest of {count} such differences."
     if len(shown) == 1:
         return f" It is the only one of {count} such differences that is shown."
     opposite = sum((o.estimate or 0) * (largest.estimate or 0) < 0 for o in shown)
@@ -87,10 +81,7 @@ def _tally(largest: Outcome, shown: list[Outcome], count: int) -> str:
 
 def _case(outcome: Outcome) -> str:
     question, a, b = outcome.planned
-    gap = wording.gap(outcome.estimate or 0)
-    tuned = a.backbone if a.backbone != b.backbone else f"{a.method} for {a.occlusion}"
-    details = wording.circumstances(a)
-    if outcome.interval:
-        details.append(wording.span(outcome.interval))
-    text = PHRASINGS[question].case.format(a=a, b=b, gap=gap, tuned=tuned)
-    return text + (f" ({'; '.join(details)})" if details else "")
+    of_restorer = question == questions.TUNED and a.backbone == b.backbone
+    case = _TUNED_RESTORER if of_restorer else PHRASINGS[question].case
+    span = [wording.gap_span(outcome.interval)] if outcome.interval else []
+    return case.format(a=a, b=b, gap=wording.gap(outcome.estimate or 0)) + wording.aside(a, *span)

@@ -41,6 +41,12 @@ def circumstances(cell: Cell) -> list[str]:
     return probes + ([f"{cell.train_on} training"] if cell.train_on != "clean" else [])
 
 
+def aside(cell: Cell, *details: str) -> str:
+    """Its circumstances and these details in brackets, or nothing."""
+    inside = "; ".join([*circumstances(cell), *details])
+    return f" ({inside})" if inside else ""
+
+
 def restorer(cell: Cell) -> str:
     return "none" if cell.mode == "none" else f"{cell.mode} {cell.method}"
 
@@ -76,7 +82,27 @@ def signed(difference: float) -> str:
 
 
 def gap(difference: float) -> str:
-    return f"{abs(100 * difference):.1f} points {'lower' if difference < 0 else 'higher'}"
+    """Completes "A scores ... B"."""
+    if signed(difference) == "0.0":
+        return "the same as"
+    return f"{abs(100 * difference):.1f} points {_direction(difference)} than"
+
+
+def gap_span(interval: Interval) -> str:
+    """The interval in the words of `gap`, which has no signs."""
+    low, high = possible(interval)
+    if (low, high) == (-1, 1):
+        return f"the {level(interval.alpha)} rules nothing out"
+    if low < 0 <= high:
+        ends = f"{-100 * low:.1f} lower to {100 * high:.1f} higher"
+    else:
+        near, far = sorted([abs(100 * low), abs(100 * high)])
+        ends = f"{near:.1f} to {far:.1f} {_direction(low)}"
+    return f"{level(interval.alpha)} {ends}"
+
+
+def _direction(difference: float) -> str:
+    return "lower" if difference < 0 else "higher"
 
 
 def possible(interval: Interval) -> tuple[float, float]:
@@ -106,6 +132,11 @@ def points(difference: float | None, interval: Interval | None = None) -> Number
     low, high = possible(interval)
     text = f"{signed(difference)} ({signed(low)} to {signed(high)})"
     return Number(text, 100 * difference, (100 * low, 100 * high))
+
+
+def extent(size: float | None) -> Number:
+    """A margin or a detectable difference, in points."""
+    return Number("over 100", 100 * size) if size and size > 1 else percent(size)
 
 
 def p_value(p: float | None) -> Number:

@@ -3,6 +3,7 @@
 import base64
 import re
 import textwrap
+from collections import Counter
 from pathlib import Path
 
 from gaitray.files import atomic, write_csv, write_text
@@ -19,6 +20,10 @@ PAGE = "report.html"
 _ALL_TABLES = "all"
 _SUFFIXES = {"tables": ("csv", "tex"), "figures": ("png", "pdf")}
 _LONGEST_NAME = 80
+_MOST_HEADLINES = 16  # in the summary, however large the grid
+_BULLET = textwrap.TextWrapper(
+    96, initial_indent="  - ", subsequent_indent="    ", break_on_hyphens=False, max_lines=8
+)
 
 
 def write_report(results: Results) -> str:
@@ -120,15 +125,21 @@ def _size(record: Record) -> str:
 
 def _summary(record: Record, findings: dict[str, list[Finding]]) -> str:
     lines = [f"{record.name}: {_size(record)}", *textwrap.wrap(caveat(record), 96)]
-    for topic, found in findings.items():
-        if headlines := [finding.text for finding in found if finding.headline]:
-            lines += ["", topic]
-            for text in headlines:
-                lines += textwrap.wrap(
-                    text,
-                    96,
-                    initial_indent="  - ",
-                    subsequent_indent="    ",
-                    break_on_hyphens=False,
-                )
+    headlines = grouped(
+        (finding for found in findings.values() for finding in found if finding.headline),
+        lambda finding: finding.topic,
+    )
+    # Every topic's first finding comes before any topic's second.
+    places = sorted(
+        (place, number)
+        for number, found in enumerate(headlines.values())
+        for place in range(len(found))
+    )
+    told = Counter(number for _, number in places[:_MOST_HEADLINES])
+    for number, (topic, found) in enumerate(list(headlines.items())[: len(told)]):
+        lines += ["", topic]
+        for finding in found[: told[number]]:
+            lines += _BULLET.wrap(finding.text)
+    if untold := places[_MOST_HEADLINES:]:
+        lines += ["", f"The page has {counted(len(untold), 'more main finding')}."]
     return "\n".join(lines)

@@ -3,12 +3,19 @@
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from benchmarks.simulated_study import grid, simulate
+from benchmarks.simulated_study import OCCLUSIONS, grid, simulate
 from gaitray.errors import InputError
-from gaitray.report import compare_cells, write_report
-from gaitray.study.record import Cell
+from gaitray.occlusion import Patch
+from gaitray.report import compare_cells, wording, write_report
+from gaitray.report.grid import Grid
+from gaitray.report.outcomes import outcomes
+from gaitray.report.sections import effects, regions
+from gaitray.stats import Interval
+from gaitray.stats.variance import NO_PART, Variance
+from gaitray.study.record import Cell, Method
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 REGIONS = ["head", "lc", "butt"]
@@ -32,9 +39,9 @@ def test_nothing_is_claimed_where_there_is_no_effect(tmp_path):
     cells = grid(["gender"], ["cnn", "knn"], REGIONS, ["none", "specific"])
     results = simulate(tmp_path, cells, accuracy=lambda cell: 0.5)
     summary = said(results)
-    assert "beating that is not shown" in summary
-    assert "That occlusion changes the score is not shown" in summary
-    assert "That any one region matters most is not shown" in summary
+    assert "; beating that is not shown" in summary
+    assert "An effect of occlusion is not shown in any of 6 tests" in summary
+    assert "No single region is shown to matter most" in summary
     assert not re.search("holds for|no difference", page(results))
 
 
@@ -59,7 +66,7 @@ def test_unfinished_cells_stay_in_their_families(tmp_path):
     cells = grid(["gender"], ["cnn"], REGIONS)
     results = simulate(tmp_path, cells, states={cells[2]: ("failed", 0), cells[3]: ("waiting", 3)})
     summary = said(results)
-    assert "failed: 1; waiting: 1" in summary
+    assert "with 1 failed and 1 waiting of 4 cells" in summary
     assert "lc hidden: out of memory" in summary
     assert "matters most to" not in summary
     head, failed, waiting = results.comparisons.itertuples()
@@ -87,7 +94,7 @@ def test_any_part_of_a_study_may_be_unfinished(tmp_path, paper, seed):
     results = simulate(
         tmp_path, cells, states=states, samples=60, subjects=30, repeats=2, paper=paper
     )
-    assert f"waiting: {len(states)}" in said(results)
+    assert f"with {len(states)} waiting" in said(results)
     assert results.comparisons.query("reason.notna()")["verdict"].eq("not tested").all()
     assert not re.search(r"\b(nan|None)\b", page(results))
 
@@ -105,3 +112,102 @@ def test_row_groups_may_hold_several_cells_or_part_of_one(tmp_path):
     rows.sort_values("repeat", kind="stable").to_parquet(path)
     with pytest.raises(InputError, match="not sorted by cell"):
         write_report(results)
+
+
+def table(results, name):
+    return pd.read_csv(results.folder / "tables" / f"{name}.csv")
+
+
+def test_candidates_within_a_family_are_not_passed_off_as_overall(tmp_path):
+    scores = {"topA": 0.7, "topB": 0.7} | dict.fromkeys(["head", "lc", "butt", "lh"], 0.4)
+    cells = grid(["gender"], ["cnn"], [*scores, "topC", "topD", "topE", "leftA"])
+    results = simulate(tmp_path, cells, accuracy=lambda cell: scores.get(cell.occlusion, 0.95))
+    assert re.search("Of the 6 block regions, [^.]* are top[AB] and top[AB]", said(results))
+
+
+@pytest.mark.parametrize(
+    ("estimate", "error", "gap", "span"),
+    [
+        (-0.2, 0.05, "20.0 points lower than", "95% interval 10.2 to 29.8 lower"),
+        (0.2, 0.05, "20.0 points higher than", "95% interval 10.2 to 29.8 higher"),
+        (-0.0001, 0.05, "the same as", "95% interval 9.8 lower to 9.8 higher"),
+        (0.2, 2, "20.0 points higher than", "the 95% interval rules nothing out"),
+    ],
+)
+def test_an_interval_is_worded_as_its_estimate_is(estimate, error, gap, span):
+    interval = Interval(estimate, Variance(NO_PART._replace(df=1e9), NO_PART, NO_PART, error))
+    assert (wording.gap(estimate), wording.gap_span(interval)) == (gap, span)
+    assert [wording.extent(size).text for size in (0.5, 1.7)] == ["50.0", "over 100"]
+
+
+def test_unfinished_cells_are_left_out_of_figures(tmp_path):
+    cells = grid(["gender"], ["cnn"], ["head"])
+    study = Grid(simulate(tmp_path, cells, states={cells[1]: ("waiting", 1)}, repeats=2))
+    blocks = [b for part in (regions, effects) for b in part.section(study, outcomes(study)).blocks]
+    assert blocks and not any(hasattr(block, "draw") for block in blocks)
+
+
+def test_restoring_is_reported_without_the_mode_none(tmp_path):
+    cells = grid(["gender"], ["cnn"], ["head", "lc"], ["general"])
+    results = simulate(tmp_path, cells, accuracy=lambda c: 0.5 if c.occlusion == "head" else 0.9)
+    assert "Of 2 restored cells, 1 can be shown to come within 5 points" in said(results)
+    shown = table(results, "restored-within-the-margin-of-clean-gender")
+    assert shown["verdict"][0] == "not shown"  # and still in the scope that was tested
+    lows = 100 * results.comparisons["cohort_low"]
+    assert shown["difference, points low"].tolist() == pytest.approx(lows.tolist())
+
+
+def test_one_comparison_is_not_told_twice(tmp_path):
+    cells = grid(["gender"], ["cnn"], ["head"], ["none", "specific"], train_on=["matched"])
+    assert said(simulate(tmp_path, cells)).count("head filled in") == 1
+
+
+def test_a_tuned_restorer_is_scored_by_a_backbone(tmp_path):
+    cells = grid(["gender"], ["cnn"], ["head"], ["specific"], ["gan", "gan-default"])
+    tuned = Method(kind="gan", settings={}, search={"trials": 9})
+    results = simulate(
+        tmp_path,
+        cells,
+        accuracy=lambda cell: 0.6 if cell.method == "gan-default" else 0.9,
+        restorers={"gan": tuned, "gan-default": Method(kind="gan", settings={})},
+        settings={"validation": {"search_subjects": 12}},
+    )
+    assert re.search(r"cnn scores \S+ points higher than with that restorer untuned", said(results))
+    assert "gan (9 candidates) were searched with Optuna on 12 further subjects" in page(results)
+
+
+def test_nothing_is_recovered_where_nothing_was_lost(tmp_path):
+    cells = grid(["gender"], ["cnn"], ["head", "own"], ["none", "specific"])
+    results = simulate(
+        tmp_path,
+        cells,
+        accuracy=lambda cell: 0.3 if cell.occlusion == "own" else 0.9,  # not one of the paper's
+        occlusions=OCCLUSIONS | {"own": Patch(family="block")},
+        paper="occlusion",
+    )
+    write_report(results)
+    claims = table(results, "the-papers-claims-on-these-data")
+    assert not claims["verdict"].str.startswith("holds").any()
+    assert claims["verdict"].str.contains("no loss to recover").sum() == 1
+
+
+def test_the_searches_of_all_galleries_share_a_figure(tmp_path):
+    cells = grid(["identity"], ["knn"], protocol=["p"], subset=["nm/0", "nm/90", "nm/108"])
+    results = simulate(tmp_path, cells, samples=40, subjects=20, repeats=1)
+    results.record.classes["identity"] = []
+    site = {"model": "knn", "scope": [f"identity {cell.subset}" for cell in cells], "protocol": "p"}
+    found = {"state": "complete", "score": 0.5, "budget": 1, "chosen": True}
+    numbers = dict.fromkeys(["repeat", "fold", "number"], 0)
+    pd.DataFrame(site | numbers | found).to_csv(tmp_path / "candidates.csv", index=False)
+    write_report(results)
+    assert len(list(tmp_path.glob("figures/search-history*.png"))) == 1
+    assert list(table(results, "rank-1-accuracy-by-view-identity-p"))[3:6] == ["0", "90", "108"]
+
+
+def test_the_summary_stays_short(tmp_path):
+    classes = {f"task{number}": ["a", "b"] for number in range(10)}
+    cells = grid(classes, ["cnn"], ["head"])
+    summary = write_report(simulate(tmp_path, cells, classes=classes, samples=120, repeats=2))
+    assert summary.count("\n  - ") == 16
+    assert summary.count("On clean images") == 10
+    assert summary.endswith("The page has 4 more main findings.")

@@ -80,9 +80,10 @@ def _table(grid: Grid, cells: list[Cell]) -> Table:
 def _clean(grid: Grid, cells: list[Cell]) -> str:
     best, *rest = sorted(cells, key=lambda cell: -grid.arms[cell].accuracy)
     arm, alpha = grid.arms[best], grid.record.alpha
-    where = ", ".join(["On clean images", *wording.circumstances(best)])
     metric = wording.metric_name(grid.record, best)
-    text = f"{where}, {best.backbone} reaches {arm.accuracy:.1%} {metric}"
+    text = (
+        f"On clean images{wording.aside(best)}, {best.backbone} reaches {arm.accuracy:.1%} {metric}"
+    )
     if bounds := arm.interval(alpha):
         text += f" ({wording.level(alpha)} {100 * bounds[0]:.1f} to {100 * bounds[1]:.1f})"
     if rest:
@@ -91,6 +92,4 @@ def _clean(grid: Grid, cells: list[Cell]) -> str:
     if best.task == IDENTITY:
         return text + "."
     text += f". Always naming the majority class scores {baseline(arm):.1%}"
-    return text + (
-        ", and beating that is not shown." if bounds and bounds[0] <= baseline(arm) else "."
-    )
+    return text + ("; beating that is not shown." if bounds and bounds[0] <= baseline(arm) else ".")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from gaitray import stats
 from gaitray.report.content import Finding, Row, Section, Table
-from gaitray.report.counterparts import counterpart, of_kind
+from gaitray.report.counterparts import counterpart, of_kind, published
 from gaitray.report.grid import Grid, Terms, clean, unrestored
 from gaitray.report.outcomes import Outcome, run_family
 from gaitray.report.questions import TREND, Planned
@@ -49,7 +49,9 @@ def section(grid: Grid, outcomes: list[Outcome]) -> Section:
         return made
     evidence = list(_most_important(grid))
     for task in ("gender", "age"):
-        evidence += [*_differences(grid, task), *_recovery(grid, task), *_trends(grid, task)]
+        differences = list(_differences(grid, task))
+        loss = next(found for found in differences if found.claim == 1)
+        evidence += [*differences, *_recovery(grid, task, loss), *_trends(grid, task)]
     tasks = {cell.task for cell in grid.cells}
     rows: list[Row] = []
     for number, claim in CLAIMS.items():
@@ -71,7 +73,8 @@ def section(grid: Grid, outcomes: list[Outcome]) -> Section:
 
 def _cells(grid: Grid, task: str, mode: str = "none") -> list[Cell]:
     """The CNN's, for those of the paper's occlusions that the study has."""
-    names = [n for n, r in grid.record.regions.items() if r.family in ("block", "component")]
+    papers = set(published("occlusion")["occlusion"])
+    names = [name for name in grid.record.regions if name in papers]
     return [counterpart(grid, task, "cnn", name, mode) for name in names]
 
 
@@ -111,20 +114,22 @@ def _differences(grid: Grid, task: str) -> Iterator[Evidence]:
             pairs[7, f"CNN minus {rival}, restored, {train_on} training"] = against
     family = {key: terms for key, found in pairs.items() if (terms := _mean(grid, found))}
     for (claim, test), tested in zip(family, run_family(grid, list(family.values())), strict=True):
-        verdict = ": ".join(filter(None, [tested.verdict, tested.reason]))
+        verdict = tested.explained
         if tested.shown and (tested.estimate or 0) < 0:
             verdict = f"{CONTRADICTED}: the opposite {verdict}"
         yield Evidence(claim, task, test, points(tested.estimate, tested.interval), verdict)
     yield from (Evidence(claim, task, test) for claim, test in pairs if (claim, test) not in family)
 
 
-def _recovery(grid: Grid, task: str) -> Iterator[Evidence]:
+def _recovery(grid: Grid, task: str, loss: Evidence) -> Iterator[Evidence]:
     margin = grid.record.margin
     for train_on, cells in list(_restored(grid, task).items())[:1]:
         [tested] = run_family(grid, [_mean(grid, [(c, clean(c)) for c in cells])], margin)
         test = f"restored within {100 * margin:g} points of clean, {train_on} training"
-        verdict = HOLDS["cohort"] if tested.shown else tested.verdict
-        yield Evidence(5, task, test, points(tested.estimate, tested.scope("cohort")), verdict)
+        verdict = HOLDS["cohort"] if tested.shown else tested.explained
+        if tested.shown and loss.verdict not in (*HOLDS.values(), ABSENT):
+            verdict = f"{NOT_SHOWN}: it is within the margin, but no loss to recover is shown"
+        yield Evidence(5, task, test, points(tested.estimate, tested.interval), verdict)
 
 
 def _most_important(grid: Grid) -> Iterator[Evidence]:

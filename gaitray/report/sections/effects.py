@@ -10,7 +10,7 @@ from gaitray.report.grid import Grid, grouped, unrestored
 from gaitray.report.outcomes import WITHIN_MARGIN, Outcome
 from gaitray.report.records import smallest_margin
 from gaitray.report.sentences import PHRASINGS, answer
-from gaitray.report.wording import p_value, percent, plain, points, topic
+from gaitray.report.wording import extent, p_value, plain, points, topic
 from gaitray.stats.comparison import HOLDS, NOT_SHOWN, NOT_TESTED, SCOPES
 from gaitray.study.record import Cell
 
@@ -37,7 +37,8 @@ def section(grid: Grid, outcomes: list[Outcome]) -> Section:
     made = Section("Comparisons")
     if not outcomes:
         return made
-    made.blocks += [*forests(outcomes, grid.record.alpha), _families(outcomes)]
+    finished = [outcome for outcome in outcomes if grid.finished(outcome.planned.terms)]
+    made.blocks += [*forests(finished, grid.record.alpha), _families(outcomes)]
     for name, own in grouped(outcomes, lambda outcome: topic(outcome.planned.a)).items():
         asked = grouped(own, lambda outcome: outcome.planned.question)
         made.findings += _findings(grid, name, asked)
@@ -61,15 +62,15 @@ def comparison_table(outcomes: list[Outcome], folded: bool = False) -> Table:
         cell = [a if a == b else f"{a} vs {b}" for a, b in (pairs[i] for i in shown)]
         p = [p_value(outcome.adjusted[scope]) for scope in SCOPES]
         if recovery:
-            p[0] = percent(smallest_margin(outcome))
-        verdict = ": ".join(filter(None, [outcome.verdict, outcome.reason]))
-        rows.append([*cell, points(outcome.estimate, outcome.interval), *p, verdict])
+            p[0] = extent(smallest_margin(outcome))
+        rows.append([*cell, points(outcome.estimate, outcome.interval), *p, outcome.explained])
     tests = ["smallest margin" if recovery else "p, new cohorts", "p, this cohort"]
     return Table(
         f"{question.capitalize()}: {topic(first)}",
         [*(Cell._fields[i] for i in shown), "difference, points", *tests, "verdict"],
         rows,
-        "The p-values carry Holm's correction; the intervals, which are in the verdict's scope, "
+        "A difference is the first of each pair minus the second. The p-values carry Holm's "
+        "correction; the intervals, which are in the verdict's scope, "
         + ("and the margins do not." if recovery else "do not."),
         folded,
     )
@@ -96,25 +97,27 @@ def _families(outcomes: list[Outcome]) -> Table:
 
 def _findings(grid: Grid, name: str, asked: dict[str, list[Outcome]]) -> Iterator[Finding]:
     for number, question in enumerate(question for question in PHRASINGS if question in asked):
-        finished = [
-            outcome
-            for outcome in asked[question]
-            if not grid.incomplete([outcome.planned.a, outcome.planned.b])
-        ]
-        if finished:
-            yield Finding(name, answer(finished), PHRASINGS[question].headline or number == 0)
-    # Recovery and trends mean nothing until there is a loss.
+        told = [outcome for outcome in asked[question] if grid.finished(outcome.planned.terms)]
+        if question == questions.RESTORED:
+            # After other training it is the same comparison as RETRAINING, which tells of it.
+            told = [outcome for outcome in told if outcome.planned.a.train_on == "clean"]
+        if told:
+            yield Finding(name, answer(told), PHRASINGS[question].headline or number == 0)
+    # Recovery and trends mean nothing until there is a loss, if the study looks for one.
     occluded = asked.get(questions.OCCLUDED, [])
     lost = {o.planned.a for o in occluded if o.shown and (o.estimate or 0) < 0}
     margin = grid.record.margin
-    restored = [o for o in asked.get(questions.RECOVERED, []) if unrestored(o.planned.a) in lost]
+    restored = asked.get(questions.RECOVERED, [])
+    restored = [o for o in restored if not occluded or unrestored(o.planned.a) in lost]
     if margins := [found for o in restored if (found := smallest_margin(o)) is not None]:
         yield Finding(
             name,
-            f"Where occlusion costs accuracy, {sum(o.shown for o in restored)} of "
-            f"{wording.counted(len(restored), 'restored cell')} can be shown to come within "
+            f"Of {wording.counted(len(restored), 'restored cell')}"
+            f"{' whose occlusion costs accuracy' * bool(occluded)}, "
+            f"{sum(o.shown for o in restored) or 'none'} can be shown to come within "
             f"{100 * margin:g} points of clean, for models trained on this cohort. The smallest "
-            f"margin that any supports is {100 * min(margins):.1f} points.",
+            f"margin that any supports is {extent(min(margins)).text} points.",
+            headline=not occluded,
         )
     trends = grouped(asked.get(questions.TREND, []) if lost else [], lambda o: o.planned.a.backbone)
     answers = grouped(trends, lambda b: stats.dependence([o.comparison for o in trends[b]], margin))

@@ -11,10 +11,11 @@ def section(grid: Grid, outcomes: list[Outcome]) -> Section:
     unfinished = [state for state in grid.states.values() if state.state != "done"]
     failed = [state for state in unfinished if state.state == "failed"]
     if unfinished:
+        counts = {"failed": len(failed), "waiting": len(unfinished) - len(failed)}
+        states = " and ".join(f"{count:,} {state}" for state, count in counts.items() if count)
         text = (
-            f"The study is unfinished. Of {counted(len(grid.states), 'cell')}, failed: "
-            f"{len(failed)}; waiting: {len(unfinished) - len(failed)}. Their comparisons count "
-            "with p = 1."
+            f"The study is unfinished, with {states} of {counted(len(grid.states), 'cell')}. "
+            "Their comparisons are not tested."
         )
         if failed:
             text += f" The first failure is {describe(failed[0].cell)}: {failed[0].reason}"

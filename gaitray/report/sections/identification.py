@@ -3,6 +3,8 @@
 from statistics import fmean
 from typing import Any
 
+from natsort import natsorted
+
 from gaitray.report.content import Figure, Row, Section, Table
 from gaitray.report.figures import legend, series_style, wrapped
 from gaitray.report.grid import Grid, distinct, grouped
@@ -44,7 +46,7 @@ def rank_by_view(grid: Grid, cell: Cell, rank: int) -> dict[str, float]:
 
 
 def _by_view(grid: Grid, name: str, cells: list[Cell], rank: int) -> Table:
-    views = sorted({probe_and_view(part)[1] for cell in cells for part in grid.cells[cell]})
+    views = natsorted({probe_and_view(part)[1] for cell in cells for part in grid.cells[cell]})
     rows: list[Row] = []
     for probe, group in grouped(cells, lambda cell: cell.subset).items():
         for cell in group:
@@ -57,7 +59,8 @@ def _by_view(grid: Grid, name: str, cells: list[Cell], rank: int) -> Table:
         f"Rank-{rank} accuracy by view (%): {name}",
         ["gallery", "probe", "backbone", *views, "mean"],
         rows,
-        "On clean probes; subjects count equally. The mean is over the views that the data have.",
+        "On clean probes, by the probe's view; subjects count equally. The mean is over the views "
+        "that the data have.",
         folded=rank > 1,
     )
 

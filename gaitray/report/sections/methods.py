@@ -45,9 +45,20 @@ def _design(grid: Grid) -> Iterator[str]:
             f"restorer for {_all([_MODES[cell.mode] for cell in restored])}, fitted on training "
             f"data only. {masks_sentence(record)}"
         )
+        apart = record.settings.get("restoration", {}).get("cross_fit", 1) > 1
+        if apart and any(cell.train_on == "matched" for cell in restored):
+            yield "No training image was restored by a restorer that had seen its subject."
     models = record.backbones | record.restorers
-    if tuned := [name for name, model in models.items() if model.search]:
-        yield f"The settings of {_all(tuned)} were searched without the test data."
+    tuned = [
+        f"{name} ({counted(model.search['trials'], 'candidate')})"
+        for name, model in models.items()
+        if model.search
+    ]
+    if tuned:
+        aside = record.settings.get("validation", {}).get("search_subjects")
+        where = f"on {aside} further subjects, who were then left out"
+        where = where if aside else "within each split's training data"
+        yield f"The settings of {_all(tuned)} were searched with Optuna {where}."
 
 
 def _validation(grid: Grid, outcomes: list[Outcome]) -> Iterator[str]:
@@ -61,9 +72,13 @@ def _validation(grid: Grid, outcomes: list[Outcome]) -> Iterator[str]:
         )
     if protocols:
         metric = record.metric.replace("_", " ")
-        yield f"We report {metric}, with every subject weighted equally."
+        within = " within its class" * (record.metric == "balanced_accuracy")
+        yield f"We report {metric}, with every subject weighted equally{within}."
     if LEAKY in protocols:
-        yield "Results split by image share subjects between training and testing; none was tested."
+        yield (
+            f"Results from {record.folds}-fold cross-validation by image ({repeats}) share "
+            "subjects between training and testing, and were not tested."
+        )
     if identity := [cell.protocol for cell in grid.cells if cell.task == IDENTITY]:
         yield (
             f"Identification followed {_all(identity)} ({repeats}); rank-1 accuracy is the mean "

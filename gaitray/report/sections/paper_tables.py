@@ -99,7 +99,7 @@ def _identification(grid: Grid) -> Iterator[Block]:
     yield (
         f"Published figures are from {CITATIONS['identification']}. The data may differ: the paper "
         f"has all 124 subjects of CASIA-B and appears to count single frames. This study has "
-        f"{grid.record.subjects}, and fewer subjects are easier to tell apart."
+        f"{grid.record.subjects}; the fewer the subjects, the easier they are to tell apart."
     )
     cells = [
         cell

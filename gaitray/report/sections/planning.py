@@ -8,7 +8,7 @@ from gaitray.report.content import Finding, Row, Section, Table
 from gaitray.report.grid import Grid, grouped
 from gaitray.report.outcomes import Outcome
 from gaitray.report.sentences import PHRASINGS
-from gaitray.report.wording import percent, topic
+from gaitray.report.wording import extent, topic
 from gaitray.stats.comparison import SCOPES
 from gaitray.stats.planning import Plan
 
@@ -29,15 +29,15 @@ def section(grid: Grid, outcomes: list[Outcome]) -> Section:
             if (found := [stats.plan(i) for o in asked[question] if (i := o.scope(scope))])
         }
         rows += [
-            [name, question, _SCOPE_NAMES[scope], *map(percent, plan), plan.advice]
+            [name, question, _SCOPE_NAMES[scope], *map(extent, plan), plan.advice]
             for (question, scope), plan in plans.items()
         ]
         for (question, scope), plan in list(plans.items())[:1]:
+            now, subjects, repeats = (extent(size).text for size in plan)
             text = (
-                f"A typical test of {question} could detect {100 * plan.detectable:.1f} points, "
-                f"for {_SCOPE_NAMES[scope]}. Twice the subjects would make that "
-                f"{100 * plan.with_twice_the_subjects:.1f}; twice the repeats, "
-                f"{100 * plan.with_twice_the_repeats:.1f}."
+                f"For {_SCOPE_NAMES[scope]}, the smallest difference that a typical test of "
+                f"{question} could detect is {now} points. Twice the subjects would make it "
+                f"{subjects}; twice the repeats, {repeats}."
             )
             made.findings.append(Finding(name, text))
     if rows:

@@ -10,7 +10,7 @@ from gaitray.report.grid import Grid, grouped
 from gaitray.report.outcomes import Outcome
 from gaitray.report.questions import OCCLUDED, SLID
 from gaitray.report.sections.curves import size_series
-from gaitray.report.wording import heading, listed, topic
+from gaitray.report.wording import aside, heading, listed, topic
 from gaitray.stats.comparison import HOLDS, NOT_SHOWN, NOT_TESTED, SCOPES, Scope
 from gaitray.stats.questions import Worst
 from gaitray.study.record import Cell
@@ -54,15 +54,15 @@ def section(grid: Grid, outcomes: list[Outcome]) -> Section:
     on_curves = {name for names in size_series(grid.record.regions).values() for name in names}
     for title, group in grouped(cells, heading).items():
         drawn = [losses[c] for c in group if c.occlusion not in on_curves]
-        if drawn := [outcome for outcome in drawn if outcome.estimate is not None]:
+        if drawn := [outcome for outcome in drawn if grid.finished(outcome.planned.terms)]:
             made.blocks.append(body_map(grid.record, f"Body map: {title}", drawn))
         rankings = _rankings(grid, [cell for cell in group if not grid.is_sliding(cell)])
         if any(found.tested for found in rankings.values()):
             made.blocks.append(_table(title, rankings))
-            made.findings += [
-                Finding(topic(group[0]), text, headline=number < _MOST_HEADLINES)
-                for number, text in enumerate(_sentences(rankings, losses))
-            ]
+            name = topic(group[0])
+            for text in _sentences(rankings, losses):
+                earlier = sum(finding.topic == name for finding in made.findings)
+                made.findings.append(Finding(name, text, headline=earlier < _MOST_HEADLINES))
     return made
 
 
@@ -106,32 +106,33 @@ def _sentences(rankings: dict[tuple[str, str], Ranking], losses: dict[Cell, Outc
     sentences = []
     for (family, name, verdict), alike in grouped(named, lambda n: (*n[1:3], n[3].verdict)).items():
         cell = alike[0][3].cells[name]
-        among = "regions" if family == _ALL else f"{family} regions"
         sentences.append(
-            f"Of the {len(alike[0][3].cells)} {among}, {name} matters most to "
-            f"{listed([backbone for backbone, *_ in alike])}{_aside(cell)}: {verdict}. "
+            f"Of the {_among(family, alike[0][3])}, {name} matters most to "
+            f"{listed([backbone for backbone, *_ in alike])}{aside(cell)}: {verdict}. "
             + _loss(losses[cell])
         )
     if sentences:
         return sentences
-    (backbone, _), found = min(
+    (backbone, family), found = min(
         (item for item in rankings.items() if item[1].tested),
         key=lambda item: len(item[1].worst["cohort"].candidates) / len(item[1].cells),
     )
     candidates = found.worst["cohort"].candidates
-    text = f"That any one region matters most{_aside(found.cells[candidates[0]])} is not shown."
+    text = f"No single region is shown to matter most{aside(found.cells[candidates[0]])}."
     if len(candidates) < len(found.cells):
-        text += f" For {backbone} trained on this cohort, the candidates are {listed(candidates)}."
+        text += (
+            f" Of the {_among(family, found)}, the candidates for {backbone} trained on this "
+            f"cohort are {listed(candidates)}."
+        )
     return [text]
 
 
-def _aside(cell: Cell) -> str:
-    details = wording.circumstances(cell)
-    return f" ({', '.join(details)})" if details else ""
+def _among(family: str, found: Ranking) -> str:
+    return f"{len(found.cells)} {'' if family == _ALL else family + ' '}regions"
 
 
 def _loss(outcome: Outcome) -> str:
     if outcome.interval is None:
         return ""
-    backbone, gap = outcome.planned.a.backbone, wording.gap(outcome.interval.estimate)
-    return f"With it hidden, {backbone} scores {gap} ({wording.span(outcome.interval)})."
+    gap, span = wording.gap(outcome.interval.estimate), wording.gap_span(outcome.interval)
+    return f"With it hidden, {outcome.planned.a.backbone} scores {gap} on clean images ({span})."

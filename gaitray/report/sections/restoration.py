@@ -5,9 +5,8 @@ import pandas as pd
 from gaitray.report.content import Row, Section, Table
 from gaitray.report.grid import Grid
 from gaitray.report.outcomes import Outcome
-from gaitray.report.scores import LEAKY
-from gaitray.report.wording import Number, listed, plain
-from gaitray.study.record import Record
+from gaitray.report.wording import Number, listed, plain, topic
+from gaitray.study.record import Cell, Record
 
 _MEASURES = {"psnr": 2, "psnr_hidden": 2, "ssim": 3}  # with their digits
 _HEADER = ["PSNR, dB", "PSNR where hidden, dB", "SSIM"]
@@ -24,7 +23,7 @@ def section(grid: Grid, outcomes: list[Outcome]) -> Section:
         family=[record.regions[name].family for name in quality["occlusion"]],
     )
     for protocol, rows in quality.groupby("protocol", sort=False):
-        suffix = {"subjects": "", LEAKY: " (leaky: split by image)"}.get(protocol, f" ({protocol})")
+        suffix = topic(Cell("", "", protocol=str(protocol)))
         families = rows.groupby(["family", "restorer"], sort=False)
         means: list[Row] = [
             [*key, plain(len(members)), *_numbers(members[list(_MEASURES)].mean())]

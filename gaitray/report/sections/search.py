@@ -10,6 +10,7 @@ from gaitray.report.figures import series_style
 from gaitray.report.grid import Grid, grouped
 from gaitray.report.outcomes import Outcome
 from gaitray.report.questions import TUNED
+from gaitray.report.scores import IDENTITY
 from gaitray.report.sections.effects import comparison_table
 from gaitray.report.wording import Number, counted, listed, percent, topic
 from gaitray.study.record import Cell
@@ -24,19 +25,22 @@ def section(grid: Grid, outcomes: list[Outcome]) -> Section:
     made = Section("Hyperparameter search")
     candidates = grid.results.candidates
     if not candidates.empty:
-        # A restorer is searched for each occlusion; its searches are shown together.
-        names = [
-            f"{model}, {topic(Cell(str(scope), model, protocol=protocol))}"
-            if model in grid.record.backbones
-            else topic(Cell(model, "", protocol=protocol))
-            for model, scope, protocol in candidates[["model", "scope", "protocol"]].to_numpy()
-        ]
+        sites = candidates[["model", "scope", "protocol"]].to_numpy()
+        names = [_name(grid, model, str(scope), protocol) for model, scope, protocol in sites]
         for name, rows in candidates.groupby(np.array(names), sort=False):
             rows = rows.assign(search=rows.groupby(_SEARCH, dropna=False).ngroup())
             made.blocks += [_history(name, rows), *_settings(name, rows)]
     tuned = [outcome for outcome in outcomes if outcome.planned.question == TUNED]
     made.blocks += map(comparison_table, grouped(tuned, lambda o: topic(o.planned.a)).values())
     return made
+
+
+def _name(grid: Grid, model: str, scope: str, protocol: str) -> str:
+    """A restorer's searches for each occlusion go together, as do those for each gallery."""
+    if model not in grid.record.backbones:
+        return topic(Cell(model, "", protocol=protocol))
+    task = IDENTITY if IDENTITY in grid.record.classes else scope
+    return f"{model}, {topic(Cell(task, model, protocol=protocol))}"
 
 
 def importance(settings: pd.DataFrame, rows: pd.DataFrame) -> dict[str, float]:

@@ -6,7 +6,7 @@ import textwrap
 from collections import Counter
 from pathlib import Path
 
-from gaitray.files import atomic, write_csv, write_text
+from gaitray.files import atomic, renew, write_csv, write_text
 from gaitray.report import figures, latex, records
 from gaitray.report.content import Block, Figure, Finding, Section, Table, Verbatim
 from gaitray.report.grid import Grid, grouped
@@ -18,7 +18,7 @@ from gaitray.study.results import Results
 
 PAGE = "report.html"
 _ALL_TABLES = "all"
-_SUFFIXES = {"tables": ("csv", "tex"), "figures": ("png", "pdf")}
+_FILES = {Table: ("tables", ("csv", "tex")), Figure: ("figures", ("png", "pdf"))}
 _LONGEST_NAME = 80
 _MOST_HEADLINES = 16  # in the summary, however large the grid
 _BULLET = textwrap.TextWrapper(
@@ -64,11 +64,10 @@ def _file_names(blocks: list[Block]) -> dict[Table | Figure, str]:
 
 
 def _write_files(folder: Path, names: dict[Table | Figure, str], note: str) -> dict[Figure, str]:
-    """Replace what `tables/` and `figures/` hold. Returns each figure's PNG in base 64."""
-    for directory, suffixes in _SUFFIXES.items():
-        for suffix in suffixes:
-            for stale in (folder / directory).glob(f"*.{suffix}"):
-                stale.unlink(missing_ok=True)
+    """Replace the last report's tables and figures. Returns each figure's PNG in base 64."""
+    for kind, (directory, suffixes) in _FILES.items():
+        stems = [name for block, name in names.items() if isinstance(block, kind)]
+        renew(folder / directory, [f"{stem}.{suffix}" for stem in stems for suffix in suffixes])
     pictures, tables = {}, []
     for block, name in names.items():
         if isinstance(block, Table):

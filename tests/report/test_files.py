@@ -49,7 +49,7 @@ def test_the_page_is_self_contained(full):
 
 def test_every_table_says_that_the_data_are_generated(full):
     results, summary = full
-    files = [path for path in results.folder.glob("tables/*") if path.stem != "all"]
+    files = [path for path in results.folder.glob("tables/[!.]*") if path.stem != "all"]
     assert len(files) > 40
     for text in [summary, *(path.read_text(encoding="utf-8") for path in files)]:
         assert "The data are generated" in text
@@ -77,7 +77,7 @@ def test_hostile_labels_stay_text(hostile):
         entries = pd.read_csv(path, header=None, dtype=str).stack().dropna()
         assert not entries.str.match("[=@]").any()
     assert list(results.folder.parent.iterdir()) == [results.folder]
-    assert all(re.fullmatch(r"[a-z0-9-]+\.\w{3}", p.name) for p in results.folder.glob("*/*"))
+    assert all(re.fullmatch(r"[a-z0-9-]+\.\w{3}", p.name) for p in results.folder.glob("*/[!.]*"))
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
@@ -102,12 +102,12 @@ def test_escaped_text_holds_no_command_of_its_own(text):
 
 
 def test_files_of_an_earlier_grid_are_removed(full, identity, tmp_path):
-    for results, _ in (full, identity):
-        shutil.copytree(results.folder, tmp_path, dirs_exist_ok=True)
+    shutil.copytree(full[0].folder, tmp_path, dirs_exist_ok=True)
+    shutil.copy(identity[0].folder / "identification.csv", tmp_path)
     (tmp_path / "candidates.csv").unlink()
     write_report(simulate(tmp_path, grid(["age"], ["knn"]), repeats=2))
     assert not (tmp_path / "identification.csv").exists()
-    assert {path.stem for path in tmp_path.glob("*/*")} == {
+    assert {path.stem for path in tmp_path.glob("*/[!.]*")} == {
         "all",
         "balanced-accuracy-age",
         "each-class-on-clean-images-age",

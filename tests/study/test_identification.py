@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from gaitray import InputError
+from gaitray.gei import prepare
 from gaitray.report import write_report
 from gaitray.study.jobs.restore import Restore
 from tests.helpers import perform, planned, predictions, write_geis, write_study
@@ -144,3 +145,15 @@ def test_a_walk_that_is_misspelt_or_absent_is_not_dropped_in_silence(tmp_path, t
         planned(identity_study(tmp_path, PROTOCOL.replace("nm-05", "NM5")))
     plan, _ = planned(identity_study(tmp_path, PROTOCOL.replace("[nm-01]", "[nm-01, nm-02]")))
     assert "mine names the walk nm-02, which the data lacks." in plan.cohort.splits.gaps
+
+
+def test_real_frames_from_prepare_keep_each_walk_on_one_side(tmp_path, real_data):
+    prepare(real_data / "casia-a-silhouettes", tmp_path / "made", keep_frames=True, workers=1)
+    data = {"path": "made/frames.csv", "where": {"view": "090"}, "size": 32}
+    study = identity_study(tmp_path, data=data, validation={"protocol": "casia-a"})
+    results, _ = perform(study)
+    cohort = planned(study)[0].cohort
+    [split], walk = cohort.splits.splits, cohort.dataset.table[["subject", "sequence"]].sum(axis=1)
+    assert not set(walk[split.train]) & set(walk[split.test])
+    by_walk = results.predictions.query("protocol == 'casia-a-by-walk'")
+    assert len(by_walk) == 20 and (by_walk["rank"] == 1).mean() >= 0.9

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from gaitray.arrays import Array, Images
@@ -18,11 +19,21 @@ class Parts(NearestNeighbours):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_ranges(self, head=(0, 0.5), legs=(0.05, 0.5), gamma=(0.1, 4))
+        check_ranges(self, head=(0, 0.5), legs=(0.1, 0.5), gamma=(0.1, 4))
 
     def rows(self, images: Images) -> Array:
         pixels = super().rows(images)
         side = round(pixels.shape[1] ** 0.5)
-        depth = (np.arange(side * side) // side + 0.5) / side
         curve = np.rint(255 * (np.arange(256) / 255) ** self.gamma).astype(np.uint8)
-        return curve[pixels[:, (depth < self.head) | (depth > 1 - self.legs)]]
+        squares, depth = curve[pixels].reshape(-1, side, side), (np.arange(side) + 0.5) / side
+        parts = squares[:, depth < self.head], squares[:, depth > 1 - self.legs]
+        centred = [np.stack([_centred(one) for one in part]) for part in parts if part.size]
+        return np.concatenate(centred, axis=1).reshape(len(images), -1)
+
+
+def _centred(part: Images) -> Array:
+    """A GEI is centred on its torso, so a bag shifts the head and legs sideways."""
+    height, width = part.shape
+    mass = part.sum(0)
+    shift = (width - 1) / 2 - mass @ np.arange(width) / mass.sum() if mass.any() else 0
+    return cv2.warpAffine(part, np.array([[1.0, 0, shift], [0, 1, 0]]), (width, height))

@@ -5,6 +5,8 @@ import re
 
 import pytest
 
+from gaitray.study.protocols.galleries import GalleryProtocol
+from gaitray.study.spec.document import Document
 from gaitray.study.spec.editor import editor_schema
 from gaitray.study.spec.schema import Section, StudyFile
 from gaitray.study.spec.study import read_study
@@ -30,8 +32,12 @@ def test_the_example_of_ones_own_backbone(tmp_path):
     "text", [b for page in PAGES if page.stem != "extending" for b in blocks(page, "yaml")]
 )
 def test_each_example_of_a_study_is_valid(text, tmp_path):
-    if text.startswith(("galleries", "train_subjects", "learning_rate")):
-        pytest.skip("a protocol or a search space")
+    (path := tmp_path / "example.yaml").write_text(text)
+    if text.startswith("train_subjects"):
+        assert Document(path).parse(GalleryProtocol, Document(path).content).across_views
+        return
+    if text.startswith("learning_rate"):
+        text = "backbones: [cnn: {search: {space: example.yaml}}]\n"
     required = {
         "data": "{path: generated}",
         "tasks": "[gender]",

@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test bench
+.PHONY: demo test
 
 demo: .venv/installed
 	$(BIN)/gaitray run demo

@@ -1,6 +1,7 @@
 """How `best` is trained and applied."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
@@ -11,7 +12,6 @@ from gaitray.images import resize
 from gaitray.model import Context
 from gaitray.occlusion import Occlusion
 from gaitray.restorers.base import Restore
-from gaitray.restorers.best import Best
 from gaitray.restorers.corrector import Corrector
 from gaitray.restorers.field import Field
 from gaitray.restorers.linear import Linear
@@ -22,6 +22,9 @@ from gaitray.training.device import autocast, place, seeded
 from gaitray.training.inference import infer
 from gaitray.training.loop import adam, descend, train
 
+if TYPE_CHECKING:
+    from gaitray.restorers.best import Best
+
 BATCH_SIZE = 16
 EXAMPLES_PER_FOLD = 512
 WARM_UP_STEPS = 20
@@ -29,7 +32,7 @@ TRUST = 0.6  # share of the correction applied: the network is too sure of its f
 
 
 def fit_best(
-    best: Best, images: Images, occlusions: Sequence[Occlusion], context: Context
+    best: "Best", images: Images, occlusions: Sequence[Occlusion], context: Context
 ) -> Restore:
     images = at_most(best.max_images, images)
     device, size = context.device, min(best.size, images.shape[-1])

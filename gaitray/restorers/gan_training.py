@@ -1,6 +1,7 @@
 """The adversarial training of `gan`."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
@@ -13,17 +14,21 @@ from gaitray.images import resize
 from gaitray.model import Context
 from gaitray.occlusion import Occlusion, hide
 from gaitray.restorers.base import Restore
-from gaitray.restorers.gan import Gan
 from gaitray.restorers.gan_networks import Generator, discriminator
 from gaitray.training.batches import resident, shuffled_batches, to_images, to_pixels
 from gaitray.training.device import autocast, place, seeded
 from gaitray.training.inference import infer
 from gaitray.training.loop import adam, descend, train
 
+if TYPE_CHECKING:
+    from gaitray.restorers.gan import Gan
+
 CALIBRATION_IMAGES = 64
 
 
-def fit_gan(gan: Gan, images: Images, occlusions: Sequence[Occlusion], context: Context) -> Restore:
+def fit_gan(
+    gan: "Gan", images: Images, occlusions: Sequence[Occlusion], context: Context
+) -> Restore:
     device = context.device
     pairs = len(images) * len(occlusions)
     steps = gan.steps_for(pairs)

@@ -66,7 +66,7 @@ def session(address: str | None, workers: int | None) -> Iterator[Path]:
 def _embed(scratch: Path, workers: int | None, options: dict[str, Any]) -> None:
     # SPT_NOENV keeps the mark readable after Ray's processes have renamed themselves.
     marked = {janitor.MARK: str(scratch), "SPT_NOENV": "1"}
-    unused = dict.fromkeys(("start_monitor", "start_log_monitor"), lambda *_: None)
+    unused: dict[str, Any] = dict.fromkeys(("start_monitor", "start_log_monitor"), lambda *_: None)
     with patch.dict(os.environ, marked), patch.multiple(node.Node, **unused):
         # "local", since a bare init joins any cluster that it finds.
         ray.init(

@@ -10,7 +10,6 @@ from dataclasses import replace
 
 import numpy as np
 from joblib import Parallel, delayed
-from sklearn.metrics import balanced_accuracy_score
 
 from gaitray import shipped
 from gaitray.classifiers import BACKBONES
@@ -18,6 +17,7 @@ from gaitray.data.generated import generate
 from gaitray.model import Context, DivergedError
 from gaitray.search.optimise import optimise
 from gaitray.study.jobs.process import prepare_process
+from gaitray.study.jobs.tune import inner_score
 from gaitray.study.spec.spaces import read_space
 
 MODEL = BACKBONES["cnn"](epochs=9, augmented_copies=1)
@@ -42,7 +42,7 @@ def compare(seed, trials):
     results = []  # the inner and unseen scores of each candidate trained to the end
 
     def score(predict, data):
-        return balanced_accuracy_score(data[1], predict(data[0]).argmax(1))
+        return inner_score(predict(data[0]), np.arange(2), data[1])
 
     def objective(settings, watch=lambda *_: None):
         model = replace(MODEL, **settings)

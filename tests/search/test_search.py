@@ -1,5 +1,6 @@
 import math
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -10,6 +11,7 @@ from gaitray.model import DivergedError
 from gaitray.restorers import RESTORERS
 from gaitray.search.optimise import optimise
 from gaitray.search.space import Dimension
+from gaitray.study.jobs.tune import inner_score
 from gaitray.study.spec.spaces import read_space
 from tests.helpers import PLUGIN, perform, stored, write_study
 
@@ -97,3 +99,10 @@ def test_a_space_is_checked_against_the_models_settings(tmp_path, text, expected
     (tmp_path / "space.yaml").write_text(text)
     with pytest.raises(InputError, match=f"space.yaml, line 1.*{expected}"):
         read_space(tmp_path / "space.yaml", BACKBONES["cnn"]())
+
+
+def test_candidates_that_still_predict_one_class_can_be_told_apart():
+    classes = truth = np.arange(2)
+    idle, learning = np.array([[0.6, 0.4], [0.6, 0.4]]), np.array([[0.7, 0.3], [0.55, 0.45]])
+    scores = [inner_score(values, classes, truth) for values in (idle, learning)]
+    assert scores[0] < scores[1] and scores == pytest.approx([0.5, 0.5], abs=1e-6)

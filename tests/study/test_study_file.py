@@ -97,7 +97,7 @@ def test_a_mistake_in_the_included_file_names_its_line(tmp_path):
         ({"tasks": ["gendre"]}, "unknown task 'gendre'. Did you mean 'gender'"),
         ({"data": {"path": "nowhere"}}, "data.path: .*nowhere does not exist"),
         ({"validation": {"folds": 99}}, "`folds` must be from 2 to 24"),
-        ({"tasks": ["identity"]}, "needs a `protocol`: casia-b-cross-condition"),
+        ({"tasks": ["identity"]}, "needs a `protocol`: .*casia-b-cross-condition"),
         (
             {
                 "occlusions": [{"sliding": {"steps": 32}}],

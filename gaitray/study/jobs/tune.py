@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from gaitray.arrays import Array
 from gaitray.model import Context, DivergedError
 from gaitray.occlusion import Occlusion, hide
 from gaitray.restorers import quality
@@ -18,6 +19,8 @@ from gaitray.study.jobs.recipe import Recipe, with_settings
 from gaitray.study.jobs.view import View
 from gaitray.study.keys import Keyed, digest
 from gaitray.study.store import Output
+
+TIE_BREAK = 1e-7
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,11 +56,17 @@ class ClassifierProblem(Problem):
         inputs = self.held_out.inputs(shop, model, self.recipe.pretrained)
         classes, truth = np.unique(self.train_labels.codes), self.held_out_labels.codes
 
-        def score(predict: Callable) -> float:
-            right = classes[finite(predict(inputs)).argmax(1)] == truth
-            return float(np.mean([right[truth == label].mean() for label in np.unique(truth)]))
+        return lambda predict: inner_score(finite(predict(inputs)), classes, truth)
 
-        return score
+
+def inner_score(probabilities: Array, classes: Array, truth: Array) -> float:
+    """Balanced accuracy, with ties broken by the probability given to the truth.
+
+    Early in training most candidates predict one class, and a pruner cannot choose among equals.
+    """
+    right = classes[probabilities.argmax(1)] == truth
+    merit = right + TIE_BREAK * (probabilities * (classes == truth[:, None])).sum(1, dtype=float)
+    return float(np.mean([merit[truth == label].mean() for label in np.unique(truth)]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,5 +129,6 @@ class Search(Job):
         scores = [c.score if c.state == "complete" else np.nan for c in candidates]
         if np.isnan(np.array(scores, float)).all():
             raise DivergedError("every candidate of the search diverged")
-        chosen = int(np.nanargmax(np.array(scores, float)))  # a tie goes to the earlier
+        # A tie in accuracy goes to the earlier.
+        chosen = int(np.argmax(np.array(scores) >= np.nanmax(scores) - TIE_BREAK))
         return Output(notes={"candidates": list(map(asdict, candidates)), "chosen": chosen})

@@ -1,4 +1,4 @@
-"""gaitray's search against unpruned random search: the quality reached for the epochs spent.
+"""gaitray's search against unpruned random search: the quality reached in half the epochs.
 
 Each seed draws new generated walkers. A small `cnn` is tuned in its shipped space on an inner
 split. Quality is the best inner score, and the chosen model's score on many unseen walkers.
@@ -51,8 +51,11 @@ def compare(seed, trials):
         results.append((score(predict, inner), score(predict, unseen)))
         return results[-1][0]
 
-    found = optimise(SPACE, vars(MODEL), objective, trials=trials, seed=seed)
-    share = sum(candidate.budget for candidate in found) / trials
+    share = 0
+    for candidate in optimise(SPACE, vars(MODEL), objective, trials=10 * trials, seed=seed):
+        share += candidate.budget / trials
+        if share + 1 / trials > 0.5:  # one more might take it past half of random search's epochs
+            break
     ours, default = max(results, key=lambda result: result[0]), results[0]
     results.clear()
     rng = np.random.default_rng(seed)

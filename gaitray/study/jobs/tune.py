@@ -126,9 +126,9 @@ class Search(Job):
         ):
             store.save(keys[len(candidates)], Output(notes=asdict(candidate)))
             candidates.append(candidate)
-        scores = [c.score if c.state == "complete" else np.nan for c in candidates]
-        if np.isnan(np.array(scores, float)).all():
+        scores = np.array([c.score if c.state == "complete" else None for c in candidates], float)
+        if np.isnan(scores).all():
             raise DivergedError("every candidate of the search diverged")
         # A tie in accuracy goes to the earlier.
-        chosen = int(np.argmax(np.array(scores) >= np.nanmax(scores) - TIE_BREAK))
+        chosen = int(np.argmax(scores >= np.nanmax(scores) - TIE_BREAK))
         return Output(notes={"candidates": list(map(asdict, candidates)), "chosen": chosen})

@@ -9,8 +9,8 @@ import numpy as np
 
 from gaitray import stats
 from gaitray.report.predictions import cell_tables
-from gaitray.report.scores import IDENTITY, LEAKY, Scores, probe_and_view, score, unfinished
-from gaitray.study.record import Cell
+from gaitray.report.scores import Scores, probe_and_view, score, unfinished
+from gaitray.study.record import IDENTITY, LEAKY, Cell
 from gaitray.study.results import Results
 
 Item = TypeVar("Item")

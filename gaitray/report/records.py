@@ -10,10 +10,10 @@ from gaitray import stats
 from gaitray.report.grid import Grid
 from gaitray.report.outcomes import Outcome
 from gaitray.report.questions import RECOVERED
-from gaitray.report.scores import IDENTITY, LEAKY, probe_and_view
+from gaitray.report.scores import probe_and_view
 from gaitray.stats.comparison import SCOPES
 from gaitray.stats.design import METRICS
-from gaitray.study.record import Cell
+from gaitray.study.record import IDENTITY, LEAKY, Cell
 from gaitray.study.results import Results
 
 _STATISTICS = ["low", "high", "p", "p_adjusted"]

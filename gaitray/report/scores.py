@@ -8,10 +8,7 @@ import pandas as pd
 from gaitray import stats
 from gaitray.arrays import Array
 from gaitray.stats.design import Metric, encode, sample_weights
-from gaitray.study.record import Cell, CellState
-
-IDENTITY = "identity"
-LEAKY = "images"  # the protocol that puts a subject on both sides of a split
+from gaitray.study.record import IDENTITY, LEAKY, Cell, CellState
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from gaitray.report.scores import IDENTITY, LEAKY
 from gaitray.stats import Interval
-from gaitray.study.record import Cell, Record
+from gaitray.study.record import IDENTITY, LEAKY, Cell, Record
 
 GENERATED = "The data are generated, and say nothing about real people."
 MISSING = "missing"

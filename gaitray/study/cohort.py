@@ -15,7 +15,8 @@ from gaitray.data.generated import generate
 from gaitray.errors import InputError, unknown
 from gaitray.study.jobs.base import Labels, Rows
 from gaitray.study.keys import digest
-from gaitray.study.protocols import IDENTITY, Splits, make_splits
+from gaitray.study.protocols import Splits, make_splits
+from gaitray.study.record import IDENTITY
 from gaitray.study.spec.study import Study
 
 MAX_CLASSES = 200

@@ -15,8 +15,8 @@ from gaitray.study.jobs.view import View
 from gaitray.study.planner import Plan, add_job
 from gaitray.study.planner.recipes import Recipes
 from gaitray.study.planner.splitwork import SplitWork
-from gaitray.study.protocols import IDENTITY, Split
-from gaitray.study.record import Cell
+from gaitray.study.protocols import Split
+from gaitray.study.record import IDENTITY, Cell
 from gaitray.study.store import Store
 
 

@@ -13,8 +13,7 @@ from gaitray.data.generated import typical
 from gaitray.occlusion import KINDS, Occlusion, hide
 from gaitray.study.index import Index, IndexedSplit
 from gaitray.study.planner import Plan
-from gaitray.study.protocols import IDENTITY
-from gaitray.study.record import BY_WALK, Cell, CellState, Method, Record, Region
+from gaitray.study.record import BY_WALK, IDENTITY, Cell, CellState, Method, Record, Region
 from gaitray.study.spec.study import Choice
 
 

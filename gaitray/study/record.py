@@ -10,6 +10,8 @@ from gaitray.files import write_text
 
 FORMAT = 1
 RECORD = "study.json"
+IDENTITY = "identity"  # the task that has a gallery and probes
+LEAKY = "images"  # the protocol that puts a subject on both sides of a split
 BY_WALK = "-by-walk"  # ends the protocol of cells that pool the frames of each walk
 
 

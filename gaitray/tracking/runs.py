@@ -11,7 +11,7 @@ import pandas as pd
 
 from gaitray.report import cell_metrics
 from gaitray.study.keys import digest
-from gaitray.study.record import Cell, Method
+from gaitray.study.record import LEAKY, Cell, Method
 from gaitray.study.results import Results
 
 Metric = tuple[str, float, int]  # name, value, step
@@ -78,7 +78,7 @@ def _cells(results: Results) -> Iterator[Run]:
         cell = state.cell
         quality = qualities.get((cell.occlusion, cell.mode, cell.method, cell.protocol), {})
         tags = {"kind": "cell"} | ({"reason": state.reason} if state.reason else {})
-        tags |= {"leaky": "true"} if cell.protocol == "images" else {}
+        tags |= {"leaky": "true"} if cell.protocol == LEAKY else {}
         defaults = Cell._field_defaults
         yield Run(
             " ".join(value for axis, value in cell._asdict().items() if value != defaults.get(axis))

@@ -7,9 +7,8 @@ from gaitray.report import wording
 from gaitray.report.content import Finding, Row, Section, Table
 from gaitray.report.grid import Grid, distinct, grouped
 from gaitray.report.outcomes import Outcome
-from gaitray.report.scores import IDENTITY, LEAKY
 from gaitray.report.wording import Number, heading, percent, restorer, topic
-from gaitray.study.record import Cell
+from gaitray.study.record import IDENTITY, LEAKY, Cell
 
 
 def section(grid: Grid, outcomes: list[Outcome]) -> Section:

@@ -10,10 +10,10 @@ from gaitray.report.figures import legend, series_style, wrapped
 from gaitray.report.grid import Grid, distinct, grouped
 from gaitray.report.outcomes import Outcome
 from gaitray.report.questions import FUSION
-from gaitray.report.scores import IDENTITY, probe_and_view
+from gaitray.report.scores import probe_and_view
 from gaitray.report.sections.effects import comparison_table
 from gaitray.report.wording import heading, percent, topic
-from gaitray.study.record import Cell
+from gaitray.study.record import IDENTITY, Cell
 
 _RANKS_DRAWN = 20
 

@@ -5,9 +5,8 @@ from statistics import fmean
 from gaitray.report.content import Finding, Row, Section, Table
 from gaitray.report.grid import Grid, grouped
 from gaitray.report.outcomes import Outcome
-from gaitray.report.scores import LEAKY
 from gaitray.report.wording import percent, points, signed
-from gaitray.study.record import Cell
+from gaitray.study.record import LEAKY, Cell
 
 _WHY = (
     "A split by image puts other walks of each test subject in the training set, so a model can "

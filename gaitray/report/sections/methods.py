@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from gaitray.report.content import Section
 from gaitray.report.grid import Grid, distinct
 from gaitray.report.outcomes import Outcome
-from gaitray.report.scores import IDENTITY, LEAKY
 from gaitray.report.sections.restoration import masks_sentence
 from gaitray.report.wording import counted, listed
+from gaitray.study.record import IDENTITY, LEAKY
 
 _TRAINING = {
     "clean": "on clean images",

@@ -10,11 +10,10 @@ from gaitray.report.counterparts import CITATIONS, counterpart, published
 from gaitray.report.grid import Grid, distinct
 from gaitray.report.outcomes import Outcome
 from gaitray.report.questions import body_part
-from gaitray.report.scores import IDENTITY, LEAKY
 from gaitray.report.sections.classes import class_metrics
 from gaitray.report.sections.identification import rank_by_view
 from gaitray.report.wording import Number, percent, plain
-from gaitray.study.record import BY_WALK
+from gaitray.study.record import BY_WALK, IDENTITY, LEAKY
 
 _TITLES = {
     "5": "gender on clean images",

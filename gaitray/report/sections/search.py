@@ -10,10 +10,9 @@ from gaitray.report.figures import series_style
 from gaitray.report.grid import Grid, grouped
 from gaitray.report.outcomes import Outcome
 from gaitray.report.questions import TUNED
-from gaitray.report.scores import IDENTITY
 from gaitray.report.sections.effects import comparison_table
 from gaitray.report.wording import Number, counted, listed, percent, topic
-from gaitray.study.record import Cell
+from gaitray.study.record import IDENTITY, Cell
 
 _SETTING = "setting_"
 _SEARCH = ["scope", "repeat", "fold"]  # with the model, these name one search

@@ -16,7 +16,8 @@ from gaitray.study.jobs.tune import ClassifierProblem, Problem, RestorerProblem,
 from gaitray.study.jobs.view import View
 from gaitray.study.keys import digest
 from gaitray.study.planner.features import Features
-from gaitray.study.protocols import IDENTITY, Split, deal
+from gaitray.study.protocols import Split, deal
+from gaitray.study.record import IDENTITY
 from gaitray.study.spec.study import Study
 
 M = TypeVar("M", bound=Model)

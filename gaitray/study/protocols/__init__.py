@@ -12,11 +12,11 @@ from gaitray.errors import InputError, unknown
 from gaitray.study.protocols.folds import deal, dealt_splits, given_splits
 from gaitray.study.protocols.galleries import GalleryProtocol, gallery_splits
 from gaitray.study.protocols.split import Split
+from gaitray.study.record import IDENTITY, LEAKY
 from gaitray.study.spec.document import Document
 from gaitray.study.spec.schema import Validation
 
-IDENTITY = "identity"
-_UNITS = {"subjects": "subject", "images": "sample"}
+_UNITS = {"subjects": "subject", LEAKY: "sample"}
 
 
 @dataclass(frozen=True)
@@ -102,4 +102,4 @@ def _identification(
     return [replace(s, repeat=r) for r in range(validation.repeats or 1) for s in splits]
 
 
-__all__ = ["IDENTITY", "Split", "Splits", "deal", "make_splits"]
+__all__ = ["Split", "Splits", "deal", "make_splits"]

@@ -60,8 +60,9 @@ def body_map(record: Record, title: str, losses: list[Outcome]) -> Figure:
                     axes.text(left + x, top + y, label, ha="center", va="center", fontsize=6.5)
         tints = LinearSegmentedColormap.from_list("change", _TINTS).with_extremes(bad="white")
         colours = ScalarMappable(Normalize(-scale, scale), tints)
-        picture = colours.to_rgba(paint, bytes=True)[..., :3] * (1 - 0.25 * shade[..., None])
-        axes.imshow(picture.astype(np.uint8), interpolation="none")
+        picture = colours.to_rgba(paint, bytes=True)  # with alpha, matplotlib resamples it faster
+        picture[..., :3] = picture[..., :3] * (1 - 0.25 * shade[..., None])
+        axes.imshow(picture, interpolation="none")
         label = "change when hidden, points"
         canvas.colorbar(colours, ax=axes, label=label, shrink=min(1.6 / rows, 0.8), fraction=0.05)
 

@@ -39,12 +39,12 @@ def _arm(results: Results, cell: Cell) -> stats.Arm:
     if cell not in states:
         raise InputError(f"{results.folder}: {_no_such_cell(cell, list(states))}")
     rows = cell_table(results.folder, cell)
-    if rows.empty:
+    if rows.num_rows == 0:
         raise InputError(
             f"{results.folder}: no predictions for {wording.describe(cell)} "
             f"({unfinished(states[cell]) or 'they are missing'}). `gaitray run` resumes the study."
         )
-    return score(states[cell], rows, results.record.metric).arm
+    return score(results.record, [(cell, rows)])[cell].arm
 
 
 def _no_such_cell(cell: Cell, cells: list[Cell]) -> str:

@@ -13,7 +13,6 @@ _CHARACTERS_AN_INCH = 17
 _DOTS_AN_INCH = 170
 _STYLE: Any = {
     "text.parse_math": False,  # a label with dollar signs stays text
-    "text.usetex": False,
     "font.size": 8,
     "axes.titlesize": 8.5,
     "axes.titley": 1.0,  # placing titles automatically measures every tick again
@@ -44,15 +43,18 @@ def wrapped(label: str, width: int = 28) -> str:
 
 def render(figure: Figure, caveat: str) -> dict[str, bytes]:
     """By file suffix. The title and the caveat are in the picture, so they travel with it."""
-    import matplotlib
+    from matplotlib import style
     from matplotlib.figure import Figure as Canvas
+    from matplotlib.text import Text
 
     footer = wrapped(f"{figure.title}. {caveat}", int(figure.inches[0] * _CHARACTERS_AN_INCH))
     files = {}
-    with matplotlib.rc_context(_STYLE):
+    with style.context(["default", _STYLE]):  # whatever the user's matplotlibrc says
         canvas = Canvas(figure.inches, layout="constrained")
         figure.draw(canvas)
         canvas.supxlabel(footer, x=0.01, ha="left", fontsize=7, color="0.35")
+        for text in canvas.findobj(Text):
+            text.set_fontfeatures(["-liga"])  # one "ff" makes a PDF embed the font a second time
         # Laid out once, without the trial drawing that each `savefig` would make.
         canvas.get_layout_engine().execute(canvas)  # type: ignore[union-attr]
         canvas.set_layout_engine(None)

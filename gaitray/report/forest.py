@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
 from gaitray.report.content import Figure
 from gaitray.report.figures import legend, series_style, wrapped
 from gaitray.report.grid import distinct, grouped
@@ -54,9 +56,10 @@ def _forest(title: str, panels: dict[str, list[Outcome]], alpha: float) -> Figur
             axes.spines["left"].set_visible(False)
             axes.locator_params("x", nbins=5)
             axes.axvline(0, color="0.3", linewidth=0.7)
-            stripes = [(row - 0.5, row + 0.5) for row in range(0, len(rows), 2)]
-            for stripe in stripes:
-                axes.axhspan(*stripe, color="0.95", linewidth=0, zorder=0)
+            edges = np.arange(len(rows) + 1) - 0.5
+            stripes = {"step": "post", "color": "0.95", "linewidth": 0, "zorder": 0}
+            across = np.arange(len(edges)) % 2 == 0
+            axes.fill_betweenx(edges, across, transform=axes.get_yaxis_transform(), **stripes)
             for backbone, own in grouped(outcomes, lambda o: o.planned.a.backbone).items():
                 number = backbones.index(backbone)
                 shift = 0.8 * ((number + 0.5) / len(backbones) - 0.5)

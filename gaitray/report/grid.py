@@ -9,7 +9,7 @@ import numpy as np
 
 from gaitray import stats
 from gaitray.report.predictions import cell_tables
-from gaitray.report.scores import Scores, probe_and_view, score, unfinished
+from gaitray.report.scores import probe_and_view, score, unfinished
 from gaitray.study.record import IDENTITY, LEAKY, Cell
 from gaitray.study.results import Results
 
@@ -46,13 +46,9 @@ def pooled(cell: Cell) -> Cell:
 class Grid:
     def __init__(self, results: Results) -> None:
         self.results = results
-        self.record = record = results.record
-        self.states = {state.cell: state for state in record.cells}
-        self.scores: dict[Cell, Scores] = {
-            cell: score(self.states[cell], rows, record.metric)
-            for cell, rows in cell_tables(results.folder)
-            if cell in self.states
-        }
+        self.record = results.record
+        self.states = {state.cell: state for state in self.record.cells}
+        self.scores = score(self.record, cell_tables(results.folder))
         self.cells = grouped(self.states, pooled)  # each tested cell, and the record's cells in it
 
     @cached_property

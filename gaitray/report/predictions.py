@@ -1,11 +1,12 @@
 """Reading `predictions.parquet` one cell at a time, so that memory does not grow with the grid."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import groupby, pairwise
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
 import pyarrow.parquet as pq
 
 from gaitray.errors import InputError
@@ -16,25 +17,36 @@ _TEXT = ["sample", "subject", "label", "predicted"]
 _COLUMNS = [*_TEXT, "repeat", "fold", "rank"]
 
 
-def cell_tables(folder: Path) -> Iterator[tuple[Cell, pd.DataFrame]]:
+def cell_tables(folder: Path) -> Iterator[tuple[Cell, pa.Table]]:
     """Every cell that has predictions, with its rows."""
     path, seen = folder / FILE, set()
-    for cell, runs in groupby(_runs(path), key=lambda run: run[0]):
-        if cell in seen:
-            raise InputError(f"{path} is not sorted by cell: `gaitray run` writes it again.")
-        seen.add(cell)
-        yield cell, pd.concat([rows for _, rows in runs])
+    with _readable(path):
+        for cell, runs in groupby(_runs(path), key=lambda run: run[0]):
+            if cell in seen:
+                raise InputError(f"{path} is not sorted by cell: `gaitray run` writes it again.")
+            seen.add(cell)
+            yield cell, pa.concat_tables(rows for _, rows in runs)
 
 
-def cell_table(folder: Path, cell: Cell) -> pd.DataFrame:
+def cell_table(folder: Path, cell: Cell) -> pa.Table:
     """The rows of one cell, which may be none."""
-    if not (folder / FILE).exists():
-        return pd.DataFrame()
     filters = [(column, "==", value) for column, value in cell._asdict().items()]
-    return pd.read_parquet(folder / FILE, columns=_COLUMNS, filters=filters)
+    with _readable(folder / FILE):
+        return pq.read_table(folder / FILE, columns=_COLUMNS, filters=filters)
 
 
-def _runs(path: Path) -> Iterator[tuple[Cell, pd.DataFrame]]:
+@contextmanager
+def _readable(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowInvalid, OSError, KeyError):
+        raise InputError(
+            f"{path} is damaged or unreadable: copy it again, or have `gaitray report` write it "
+            "in the folder of the run."
+        ) from None
+
+
+def _runs(path: Path) -> Iterator[tuple[Cell, pa.Table]]:
     """Stretches of rows that share a cell and a row group."""
     if not path.exists() or pq.read_metadata(path).num_rows == 0:
         return
@@ -45,6 +57,6 @@ def _runs(path: Path) -> Iterator[tuple[Cell, pd.DataFrame]]:
                 continue
             keys = [group[column].combine_chunks() for column in Cell._fields]
             changes = np.any([np.diff(key.indices) != 0 for key in keys], axis=0)
-            rows = group.select(_COLUMNS).to_pandas(use_threads=False, ignore_metadata=True)
+            rows = group.select(_COLUMNS)
             for start, stop in pairwise([0, *np.flatnonzero(changes) + 1, len(rows)]):
-                yield Cell(*(key[start].as_py() for key in keys)), rows.iloc[start:stop]
+                yield Cell(*(key[start].as_py() for key in keys)), rows[start:stop]

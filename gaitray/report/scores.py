@@ -1,14 +1,18 @@
 """What the report keeps of one cell's predictions."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from gaitray import stats
 from gaitray.arrays import Array
 from gaitray.stats.design import Metric, encode, sample_weights
-from gaitray.study.record import IDENTITY, LEAKY, Cell, CellState
+from gaitray.stats.inputs import KEYS, Layout
+from gaitray.study.record import IDENTITY, LEAKY, Cell, CellState, Record
 
 
 @dataclass(frozen=True)
@@ -27,18 +31,26 @@ class Scores:
         return float(self.matches[min(rank, len(self.matches)) - 1])
 
 
-def score(state: CellState, rows: pd.DataFrame, metric: Metric) -> Scores:
-    cell = state.cell
-    withheld = "the split by image leaks" if cell.protocol == LEAKY else unfinished(state)
-    if cell.task == IDENTITY:
-        if rows["fold"].any():  # a probe meets each other view's gallery: each meeting is a trial
-            rows = rows.assign(sample=rows["sample"].astype(str) + "/" + rows["fold"].astype(str))
-        rows = rows.assign(correct=rows["rank"] == 1)
-        arm = stats.arm_from_table(rows, metric="accuracy", fixed_split=True)
-        ranks = np.bincount(rows["rank"] - 1, _row_weights(rows, "accuracy"))
-        return Scores(replace(arm, withheld=withheld), matches=ranks.cumsum() / ranks.sum())
-    arm = replace(stats.arm_from_table(rows, metric=metric), withheld=withheld)
-    return Scores(arm, confusion=_confusion(rows) if cell.occlusion == "clean" else None)
+def score(record: Record, tables: Iterable[tuple[Cell, pa.Table]]) -> dict[Cell, Scores]:
+    states = {state.cell: state for state in record.cells}
+    scores, keys = {}, None
+    for cell, rows in tables:
+        if cell not in states:
+            continue
+        withheld = (
+            "the split by image leaks" if cell.protocol == LEAKY else unfinished(states[cell])
+        )
+        if cell.task == IDENTITY:
+            scores[cell] = _identified(_frame(rows), withheld)
+            continue
+        # A task's cells share their keys, and laying those out is most of the work.
+        if keys is None or not keys.equals(rows.select(KEYS)):
+            keys = rows.select(KEYS)
+            layout = Layout(_frame(keys))
+        correct = pc.equal(rows["label"], rows["predicted"]).to_numpy()
+        arm = replace(layout.arm(correct, record.metric), withheld=withheld)
+        scores[cell] = Scores(arm, _confusion(_frame(rows)) if cell.occlusion == "clean" else None)
+    return scores
 
 
 def unfinished(state: CellState) -> str:
@@ -51,6 +63,18 @@ def unfinished(state: CellState) -> str:
 def probe_and_view(cell: Cell) -> tuple[str, str]:
     probe, slash, view = cell.subset.rpartition("/")
     return (probe, view) if slash else (view, "all")
+
+
+def _frame(rows: pa.Table) -> pd.DataFrame:
+    return rows.to_pandas(use_threads=False, ignore_metadata=True)
+
+
+def _identified(rows: pd.DataFrame, withheld: str) -> Scores:
+    if rows["fold"].any():  # a probe meets each other view's gallery: each meeting is a trial
+        rows = rows.assign(sample=rows["sample"].astype(str) + "/" + rows["fold"].astype(str))
+    arm = Layout(rows, fixed_split=True).arm(rows["rank"].to_numpy() == 1, "accuracy")
+    ranks = np.bincount(rows["rank"] - 1, _row_weights(rows, "accuracy"))
+    return Scores(replace(arm, withheld=withheld), matches=ranks.cumsum() / ranks.sum())
 
 
 def _row_weights(rows: pd.DataFrame, metric: Metric) -> Array:

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.special import stdtrit
 
 from gaitray.arrays import Array
+from gaitray.errors import InputError, unknown
 from gaitray.stats.comparison import Comparison, Interval
-from gaitray.stats.design import Design, Metric, sample_weights
-from gaitray.stats.variance import variances
+from gaitray.stats.design import METRICS, Design, Metric, sample_weights
+from gaitray.stats.variance import Part, Variance, variances
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +22,10 @@ class Arm:
     design: Design
     metric: Metric = "balanced_accuracy"
     withheld: str = ""  # the caller's own reason not to test it
+
+    def __post_init__(self) -> None:
+        if self.metric not in METRICS:
+            raise InputError(unknown("metric", self.metric, METRICS))
 
     @cached_property
     def refusal(self) -> str:
@@ -48,14 +54,22 @@ class Arm:
             return right / np.einsum("rks,rs->rk", member, weights)
 
     def interval(self, alpha: float = 0.05) -> tuple[float, float] | None:
-        """Approximate bounds on `accuracy`, in the widest scope that the design supports."""
+        """Wilson's bounds on `accuracy`, in the widest scope that the design supports."""
         if self.refusal:
             return None
+        p, size = min(self.accuracy, 1.0), self.design.effective_size[self.metric]
         # Centred, or subjects that merely weigh differently would seem to disagree.
-        share = self.share - self.accuracy * self.subject_weight
-        tested = _test(self.accuracy, share, self, alpha)
-        found = tested.procedure or tested.cohort
-        return (max(found.low, 0.0), min(found.high, 1.0)) if found else None
+        procedure, cohort = _variances(self.share - p * self.subject_weight, self)
+        spread = procedure or cohort
+        # A model that names one class for everybody varies in nothing, though another cohort's
+        # model would do better. So subjects count for no less than a coin each.
+        subjects = Part(max(spread.subjects.variance, p * (1 - p) / size), spread.subjects.df)
+        variance, df = spread._replace(subjects=subjects).total()
+        if variance:
+            size = p * (1 - p) / variance
+        k = float(stdtrit(max(df, 1), 1 - alpha / 2)) ** 2 / size
+        reach = (k * p * (1 - p) + k**2 / 4) ** 0.5
+        return max((p + k / 2 - reach) / (1 + k), 0.0), min((p + k / 2 + reach) / (1 + k), 1.0)
 
     @cached_property
     def share(self) -> Array:
@@ -79,15 +93,14 @@ def contrast(arms: Sequence[Arm], signs: Sequence[float], alpha: float = 0.05) -
     if any(reasons):
         return Comparison(estimate, reason=next(filter(None, reasons)), alpha=alpha)
     share = np.sum([sign * arm.share for sign, arm in terms], axis=0)
-    return _test(estimate, share, arms[0], alpha)
-
-
-def _test(estimate: float, share: Array, like: Arm, alpha: float) -> Comparison:
-    design = like.design
-    procedure, cohort = variances(share, like.subject_weight, design.stratum, design.subject_fold)
+    procedure, cohort = _variances(share, arms[0])
     return Comparison(
         estimate,
         Interval(estimate, procedure, alpha) if procedure else None,
         Interval(estimate, cohort, alpha),
         alpha=alpha,
     )
+
+
+def _variances(share: Array, like: Arm) -> tuple[Variance | None, Variance]:
+    return variances(share, like.subject_weight, like.design.stratum, like.design.subject_fold)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal, get_args
 
 import numpy as np
@@ -27,17 +28,25 @@ class Interval:
     variance: Variance
     alpha: float = 0.05
 
+    @cached_property
+    def error(self) -> float:
+        return max(self.variance.total().variance ** 0.5, self.variance.least_error)
+
+    @cached_property
+    def df(self) -> float:
+        return max(self.variance.total().df, 1.0)
+
     def half_width(self, tail: float) -> float:
         """The distance from the estimate that leaves the probability `tail` on one side."""
-        return float(stdtrit(self.variance.df, 1 - tail)) * self.variance.error
+        return float(stdtrit(self.df, 1 - tail)) * self.error
 
     def p_above(self, bound: float) -> float:
         """The one-sided p-value of the claim that the true value exceeds `bound`."""
-        return float(stdtr(self.variance.df, (bound - self.estimate) / self.variance.error))
+        return float(stdtr(self.df, (bound - self.estimate) / self.error))
 
     @property
     def p(self) -> float:
-        return float(2 * stdtr(self.variance.df, -abs(self.estimate) / self.variance.error))
+        return float(2 * stdtr(self.df, -abs(self.estimate) / self.error))
 
     @property
     def low(self) -> float:
@@ -85,7 +94,7 @@ def verdict(procedure_p: float | None, cohort_p: float | None, alpha: float = 0.
 
 def holm(p_values: Sequence[float | None]) -> list[float | None]:
     """Holm's adjusted p-values. An untested member (None) still counts, with p = 1."""
-    # Not statsmodels' `multipletests`: it runs the garbage collector on each of a report's calls.
+    # Not statsmodels' `multipletests`: its import and its garbage collection are slow.
     raw = np.array([1.0 if p is None else p for p in p_values])
     order = np.argsort(raw)
     adjusted = np.empty_like(raw)

@@ -62,9 +62,10 @@ def bayesian(differences: Array, rope: float = ROPE) -> Posterior:
 
 def mcnemar(a: Array, b: Array) -> float:
     """The exact test, on the predictions of all repeats pooled."""
-    from statsmodels.stats.contingency_tables import mcnemar as exact
+    from scipy import stats
 
-    return float(exact([[0, np.sum(a > b)], [np.sum(a < b), 0]]).pvalue)
+    wins, losses = int(np.sum(a > b)), int(np.sum(a < b))
+    return float(stats.binomtest(wins, wins + losses).pvalue) if wins + losses else 1.0
 
 
 def wilcoxon(differences: Array) -> float:

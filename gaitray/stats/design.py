@@ -58,6 +58,12 @@ class Design:
         return {metric: sample_weights(self.subject, self.label, metric) for metric in METRICS}
 
     @cached_property
+    def effective_size(self) -> dict[Metric, float]:
+        """By metric, Kish's number of equal units; a unit is a subject's samples of one class."""
+        unit = encode(self.label * len(self.subjects) + self.subject)[0]
+        return {m: float(1 / np.sum(np.bincount(unit, w) ** 2)) for m, w in self.weights.items()}
+
+    @cached_property
     def split_weights(self) -> dict[Metric, Array]:
         """By metric, `[repeat, sample]` weights that sum to 1 in each fold."""
         if self.fold is None:
@@ -71,6 +77,11 @@ class Design:
                         self.subject[tested], self.label[tested], metric
                     )
         return weights
+
+    @cached_property
+    def class_sizes(self) -> list[int]:
+        """`[class]`: its number of subjects."""
+        return [len(np.unique(self.subject[self.label == c])) for c in range(len(self.classes))]
 
     @cached_property
     def _first_sample(self) -> Array:
@@ -107,13 +118,11 @@ class Design:
     def _class_refusal(self, fold: Array) -> str:
         folds = int(fold.max()) + 1
         needed = max(MIN_SUBJECTS, folds + 1)
-        for code, name in enumerate(self.classes):
-            members = self.label == code
-            count = len(np.unique(self.subject[members]))
+        for code, (name, count) in enumerate(zip(self.classes, self.class_sizes, strict=True)):
             if count < needed:
                 subjects = "1 subject" if count == 1 else f"{count} subjects"
                 return f"class '{name}' has {subjects}; a test needs {needed}"
-            if any(len(np.unique(row)) < folds for row in fold[:, members]):
+            if any(len(np.unique(row)) < folds for row in fold[:, self.label == code]):
                 return f"class '{name}' is missing from a fold"
         return ""
 

@@ -7,10 +7,13 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from gaitray.arrays import Array
-from gaitray.errors import InputError, unknown
+from gaitray.errors import InputError
 from gaitray.stats.arm import Arm, contrast
 from gaitray.stats.comparison import Comparison
-from gaitray.stats.design import METRICS, UNTESTED, Design, Metric, encode
+from gaitray.stats.design import UNTESTED, Design, Metric, encode
+
+KEYS = ["repeat", "sample", "subject", "label", "fold"]
+_NOTHING = "the table holds no prediction: check how its rows were selected."
 
 
 def compare(
@@ -72,7 +75,7 @@ def arm_from_arrays(
     for name, column in (("subject", subject), ("label", label)):
         if column.shape != values.shape[1:] or pd.isna(column).any():
             raise InputError(f"{name} must give a value for each of {values.shape[1]} samples.")
-    return _arm(values, np.arange(len(subject)), subject, label, folds, metric)
+    return Arm(values, _design(np.arange(len(subject)), subject, label, folds), metric)
 
 
 def arm_from_table(
@@ -82,55 +85,75 @@ def arm_from_table(
 
     A boolean column `correct` may replace `predicted`. A fixed split needs no `fold`.
     """
-    keys = ["repeat", "sample", "subject", "label"] + ([] if fixed_split else ["fold"])
-    for column in [*keys, "correct" if "correct" in table else "predicted"]:
-        if column not in table:
-            raise InputError(f"the predictions have no column '{column}': add it.")
-        if column in keys and table[column].isna().any():
-            raise InputError(f"the predictions have an empty '{column}': fill it in every row.")
+    layout = Layout(table, fixed_split)
     correct = _correctness(table)
     if np.isnan(correct).all():
-        raise InputError("the table holds no prediction: check how its rows were selected.")
+        raise InputError(_NOTHING)
+    return layout.arm(correct, metric)
 
-    (repeat, repeats), (sample, samples) = encode(table["repeat"]), encode(table["sample"])
-    if np.bincount(repeat * len(samples) + sample).max() > 1:
-        raise InputError("a sample appears twice in one repeat: select the rows of one model.")
 
-    def grid(values: Array, empty: float) -> Array:
-        filled = np.full((len(repeats), len(samples)), empty, values.dtype)
-        filled[repeat, sample] = values
+class Layout:
+    """Where each row of a table belongs in an arm. Tables with the same keys can share one."""
+
+    def __init__(self, table: pd.DataFrame, fixed_split: bool = False) -> None:
+        for column in KEYS[:-1] if fixed_split else KEYS:
+            if _column(table, column).isna().any():
+                raise InputError(f"the predictions have an empty '{column}': fill it in every row.")
+        if table.empty:
+            raise InputError(_NOTHING)
+        (repeat, repeats), (sample, samples) = encode(table["repeat"]), encode(table["sample"])
+        if np.bincount(repeat * len(samples) + sample).max() > 1:
+            raise InputError("a sample appears twice in one repeat: select the rows of one model.")
+        self._place, self._shape = (repeat, sample), (len(repeats), len(samples))
+
+        def by_sample(column: str) -> Array:
+            codes, names = encode(table[column])
+            last = self._grid(codes, UNTESTED).max(axis=0)
+            if (last[sample] != codes).any():
+                name = samples[sample[last[sample] != codes].min()]
+                raise InputError(
+                    f"sample {name} has more than one {column}: name samples uniquely."
+                )
+            return names[last]
+
+        fold = None if fixed_split else self._grid(encode(table["fold"])[0].astype(float), np.nan)
+        self._design = _design(samples, by_sample("subject"), by_sample("label"), fold)
+
+    def arm(self, correct: Array, metric: Metric) -> Arm:
+        """`correct` has a value for each row: 1, 0, or NaN where nothing was predicted."""
+        return Arm(self._grid(correct.astype(np.float32), np.nan), self._design, metric)
+
+    def _grid(self, values: Array, empty: float) -> Array:
+        filled = np.full(self._shape, empty, values.dtype)
+        filled[self._place] = values
         return filled
 
-    def by_sample(column: str) -> Array:
-        codes, names = encode(table[column])
-        last = grid(codes, UNTESTED).max(axis=0)
-        if (last[sample] != codes).any():
-            name = samples[sample[last[sample] != codes].min()]
-            raise InputError(f"sample {name} has more than one {column}: name samples uniquely.")
-        return names[last]
 
-    fold = None if fixed_split else grid(encode(table["fold"])[0].astype(float), np.nan)
-    subject, label = by_sample("subject"), by_sample("label")
-    return _arm(grid(correct, np.nan), samples, subject, label, fold, metric)
+def _column(table: pd.DataFrame, name: str) -> pd.Series:
+    if name not in table:
+        raise InputError(f"the predictions have no column '{name}': add it.")
+    return table[name]
 
 
 def _correctness(table: pd.DataFrame) -> Array:
     if "correct" in table:
-        return table["correct"].to_numpy(np.float32, na_value=np.nan)
-    (label, labels), (predicted, names) = encode(table["label"]), encode(table["predicted"])
+        correct = pd.to_numeric(table["correct"], errors="coerce")
+        if not correct[table["correct"].notna()].between(0, 1).fillna(False).all():
+            raise InputError("the predictions' 'correct' must be true or false, or from 0 to 1.")
+        return correct.to_numpy(float, na_value=np.nan)
+    (label, labels), (predicted, names) = (
+        encode(table["label"]),
+        encode(_column(table, "predicted")),
+    )
     if len(names) and (labels.dtype.kind == "U") != (names.dtype.kind == "U"):
         raise InputError("one of 'label' and 'predicted' is text, the other not: convert one.")
     code_of_prediction = np.append(pd.Index(labels).get_indexer(names), UNTESTED)[predicted]
-    return np.where(predicted == UNTESTED, np.nan, code_of_prediction == label).astype(np.float32)
+    return np.where(predicted == UNTESTED, np.nan, code_of_prediction == label)
 
 
-def _arm(
-    correct: Array, sample: Array, subject: Array, label: Array, fold: Array | None, metric: Metric
-) -> Arm:
-    if metric not in METRICS:
-        raise InputError(unknown("metric", metric, METRICS))
+def _design(sample: Array, subject: Array, label: Array, fold: Array | None) -> Design:
     folds = None if fold is None else np.stack([encode(row)[0] for row in fold])
-    return Arm(correct, _shared(Design(sample, subject, label, folds)), metric)
+    return _shared(Design(sample, subject, label, folds))
 
 
 @lru_cache(maxsize=16)

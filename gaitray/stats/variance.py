@@ -26,14 +26,6 @@ class Variance(NamedTuple):
     def total(self) -> Part:
         return _pool([self.subjects, self.seeds, self.training], self.subjects.df)
 
-    @property
-    def error(self) -> float:
-        return max(self.total().variance ** 0.5, self.least_error)
-
-    @property
-    def df(self) -> float:
-        return max(self.total().df, 1.0)
-
 
 def variances(
     share: Array, weight: Array, stratum: Array, fold: Array | None

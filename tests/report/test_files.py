@@ -6,13 +6,15 @@ import shutil
 import string
 import subprocess
 
+import matplotlib
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.simulated_study import OCCLUSIONS, grid, simulate
-from gaitray.report import latex, write_report
+from gaitray.report import figures, latex, write_report
+from gaitray.report.content import Figure
 
 HOSTILE = [
     "<script>alert(1)</script>",
@@ -65,6 +67,14 @@ def test_figures_carry_the_caveat_and_their_labels_as_text(hostile):
         text = " ".join(subprocess.check_output(["pdftotext", path, "-"], text=True).split())
         assert "The data are generated" in text
         assert text.count(r"$\frac{$") > 1
+
+
+def test_a_figure_ignores_the_users_style_and_embeds_its_font_once():
+    figure = Figure("Differences", (2, 1), lambda canvas: canvas.add_subplot())
+    files = figures.render(figure, "")
+    with matplotlib.rc_context({"savefig.bbox": "tight", "figure.facecolor": "black"}):
+        assert figures.render(figure, "") == files
+    assert files["pdf"].count(b"/FontFile2") == 1
 
 
 def test_hostile_labels_stay_text(hostile):

@@ -35,6 +35,19 @@ def test_the_region_that_matters_is_named(tmp_path):
     assert "With head hidden, cnn scores 35.0 points lower than on clean images" in summary
 
 
+def test_a_named_regions_interval_is_in_the_scope_of_its_verdict(tmp_path):
+    """The clean model alone varies among training sets, so its loss holds only for this cohort."""
+    results = simulate(tmp_path, grid(["gender"], ["cnn"], ["head", "lc"]), repeats=4)
+    rows = results.predictions
+    ruined = (rows["occlusion"] == "clean") & (rows["fold"] == 0) & (rows["subject"].cat.codes < 60)
+    rows.loc[ruined, "predicted"] = np.where(rows["label"] == "male", "female", "male")[ruined]
+    rows.to_parquet(tmp_path / "predictions.parquet")
+    summary, head = said(results), results.comparisons.iloc[0]
+    assert head.verdict == "holds for models trained on this cohort"
+    sentence = re.search(r"most to cnn: holds for new cohorts\. .*?interval (\S+)", summary)
+    assert float(sentence[1]) == pytest.approx(-100 * head.procedure_low, abs=0.05)
+
+
 def test_nothing_is_claimed_where_there_is_no_effect(tmp_path):
     cells = grid(["gender"], ["cnn", "knn"], REGIONS, ["none", "specific"])
     results = simulate(tmp_path, cells, accuracy=lambda cell: 0.5)
@@ -112,6 +125,15 @@ def test_row_groups_may_hold_several_cells_or_part_of_one(tmp_path):
     rows.sort_values("repeat", kind="stable").to_parquet(path)
     with pytest.raises(InputError, match="not sorted by cell"):
         write_report(results)
+
+
+def test_predictions_that_were_cut_short_get_one_message(tmp_path):
+    cells = grid(["gender"], ["cnn"], ["head"])
+    results, path = simulate(tmp_path, cells, repeats=2), tmp_path / "predictions.parquet"
+    path.write_bytes(path.read_bytes()[:-100])
+    for use in (write_report, lambda results: compare_cells(results, *cells)):
+        with pytest.raises(InputError, match="parquet is damaged"):
+            use(results)
 
 
 def table(results, name):

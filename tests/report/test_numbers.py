@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import f_oneway
 from sklearn.metrics import precision_recall_fscore_support
 from statsmodels.stats.multitest import multipletests
 
@@ -10,6 +11,7 @@ from benchmarks.simulated_study import grid, simulate
 from gaitray import stats
 from gaitray.errors import InputError
 from gaitray.report import cell_metrics, compare_cells, write_report
+from gaitray.report.sections import search
 from gaitray.study.record import Cell
 
 CLEAN, HEAD = Cell("gender", "cnn"), Cell("gender", "cnn", occlusion="head")
@@ -104,6 +106,7 @@ def test_class_metrics_are_scikit_learns(tmp_path, no_figures):
     expected = np.transpose(precision_recall_fscore_support(rows.label, rows.predicted)[:3])
     table = shown(results, "each-class-on-clean-images-age")
     assert table[["precision", "recall", "F1"]].to_numpy() == pytest.approx(100 * expected)
+    assert table["subjects"].tolist() == [36, 12, 12]
     confusion = pd.crosstab(rows.label, rows.predicted, normalize="index").to_numpy()
     assert table.filter(like="as ").to_numpy() == pytest.approx(100 * confusion)
 
@@ -141,7 +144,33 @@ def test_a_claim_can_be_contradicted(tmp_path, no_figures):
 def test_the_search_names_the_setting_that_matters(full):
     settings = shown(full[0], "settings-searched-cnn-gender")
     assert settings["setting"].tolist() == ["rate", "pool"]
-    assert settings["importance, %"][0] > 90
+    assert settings["importance, %"][0] > 60 and settings["importance, %"][1] < 3
+
+
+def test_importance_is_the_adjusted_share_of_variance():
+    rng = np.random.default_rng(0)
+    values = pd.Series(rng.permutation(40))
+    place = values + rng.normal(0, 10, 40)
+    f = f_oneway(*(group for _, group in place.groupby(values // 10))).statistic
+    assert search.importance(values, place) == pytest.approx(3 * (f - 1) / (3 * f + 36))
+    assert search.importance(values, 0.0 * place) == 0
+
+
+def test_every_candidate_is_counted_among_the_settings_tried(tmp_path, no_figures):
+    results = simulate(tmp_path, grid(["gender"], ["knn"]), samples=60, subjects=30, repeats=2)
+    site = {"model": "knn", "scope": "gender", "protocol": "subjects", "repeat": 0, "fold": 0}
+    found = {"number": range(3), "state": "complete", "score": 0.5, "budget": 1}
+    tried = {"chosen": [True, False, False], "setting_size": [None, 1024, None]}
+    pd.DataFrame(site | found | tried).to_csv(tmp_path / "candidates.csv", index=False)
+    write_report(results)
+    row = shown(results, "settings-searched-knn-gender").squeeze()
+    assert (row["tried"], row["chosen among splits"]) == ("1024 (1) and unset (2)", "unset (1)")
+
+
+def test_a_regions_size_is_given(full):
+    sizes = shown(full[0], "what-each-occlusion-hides").set_index("occlusion")
+    expected = {name: 100 * region.hidden for name, region in full[0].record.regions.items()}
+    assert sizes["silhouette hidden, %"].to_dict() == pytest.approx(expected)
 
 
 def test_identification(identity):

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats as scipy_stats
 from sklearn.metrics import balanced_accuracy_score
+from statsmodels.stats.proportion import proportion_confint
 
 from gaitray import stats
 from gaitray.errors import InputError
@@ -148,11 +149,32 @@ def test_zero_variance_is_never_surer_than_one_subject():
     same = stats.compare(a, a, **design)
     assert (same.estimate, same.procedure.p, same.cohort.p, same.verdict) == (0, 1, 1, "not shown")
     assert same.cohort.high == pytest.approx(scipy_stats.t.ppf(0.975, 27) / 21)
-    perfect = stats.arm_from_arrays(np.ones_like(a), **design)
-    assert perfect.interval() == pytest.approx((1 - same.cohort.high, 1))
     always = stats.compare(np.ones_like(a), np.zeros_like(a), **design)
     assert 0 < always.procedure.p < 1e-9
     assert always.verdict == "holds for new cohorts"
+
+
+@pytest.mark.parametrize("right", [0, 1, 2, 3])
+def test_a_model_that_never_varies_gets_wilsons_interval_over_subjects(right):
+    """It is right about whole classes, as one that names the same class for everybody is."""
+    a, _, design = study(sizes=(10, 10, 10))
+    arm = stats.arm_from_arrays(np.broadcast_to(design["label"] < right, a.shape), **design)
+    normal_level = 2 * scipy_stats.norm.cdf(scipy_stats.t.ppf(0.975, 27)) - 1
+    expected = scipy_stats.binomtest(10 * right, 30).proportion_ci(normal_level, "wilson")
+    assert arm.interval() == pytest.approx(expected)
+
+
+def test_an_accuracy_that_varies_with_the_seed_counts_as_fewer_subjects():
+    arm = stats.arm_from_arrays([[1] * 8, [0] * 8] * 2, subject=range(8), label=[0] * 8, fold=None)
+    subjects, seeds = 0.25 / 8, 1 / 12
+    df = (subjects + seeds) ** 2 / (subjects**2 / 7 + seeds**2 / 3)
+    expected = proportion_confint(
+        0.5 * (size := 0.25 / (subjects + seeds)),
+        size,
+        2 * scipy_stats.norm.sf(scipy_stats.t.ppf(0.975, df)),
+        "wilson",
+    )
+    assert arm.interval() == pytest.approx(expected)
 
 
 def reused(a, design):
@@ -217,12 +239,22 @@ def test_tables_that_do_not_pair_are_refused():
         (lambda rows: rows.iloc[:0], "no prediction"),
         (lambda rows: rows.assign(subject=rows.repeat), "more than one subject"),
         (lambda rows: rows.assign(predicted=1), "is text"),
+        (lambda rows: rows.assign(correct=100), "from 0 to 1"),
+        (lambda rows: rows.assign(correct="yes"), "true or false"),
     ],
 )
 def test_a_bad_table_gets_one_message(spoil, message):
     a, _, design = study()
     with pytest.raises(InputError, match=message):
         stats.arm_from_table(spoil(table(a, **design)))
+
+
+@pytest.mark.parametrize("kind", [bool, "boolean", object, float])
+def test_a_column_of_correctness_may_replace_the_predictions(kind):
+    a, _, design = study()
+    rows = table(a, **design)
+    given = rows.drop(columns="predicted").assign(correct=pd.Series(a.ravel()).astype(kind))
+    assert stats.arm_from_table(given).interval() == stats.arm_from_table(rows).interval()
 
 
 def test_bad_arrays_get_one_message():

@@ -31,5 +31,12 @@ def test_the_same_check_fails_the_usual_tests(test):
     assert row[test] * row["studies"] > allowed(row["studies"])
 
 
+def test_a_single_accuracy_is_within_its_interval():
+    missed = {name: measured(name)["accuracy_missed"] for name in SCENARIOS}
+    collapsing = ["drop varies with the training set", "one seed for a repeat's folds"]
+    assert sum(missed[name] for name in collapsing) / 2 <= ALPHA
+    assert sum(missed.values()) / len(missed) <= ALPHA
+
+
 def test_a_real_difference_is_found():
     assert rates("mild occlusion", 20, effect=0.5)["procedure"] >= 0.8

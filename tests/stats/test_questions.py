@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.stats import binomtest, nct, t, ttest_1samp, wilcoxon
+from scipy.stats import nct, t, ttest_1samp, wilcoxon
+from statsmodels.stats.contingency_tables import mcnemar
 from statsmodels.stats.multitest import multipletests
 
 from gaitray import stats
@@ -75,11 +76,11 @@ def test_the_detectable_difference_has_the_stated_power():
     assert stats.plan(seedy).advice == "more repeats"
 
 
-def test_the_usual_tests_agree_with_scipy():
+def test_the_usual_tests_agree_with_scipy_and_statsmodels():
     a, b = arm(0.72, 1), arm(0.7, 2)
     usual, differences = stats.conventional_tests(a, b), (a.by_split() - b.by_split()).ravel()
     wins, losses = int((a.correct > b.correct).sum()), int((a.correct < b.correct).sum())
-    assert usual.mcnemar == pytest.approx(binomtest(wins, wins + losses).pvalue)
+    assert usual.mcnemar == pytest.approx(mcnemar([[0, wins], [losses, 0]]).pvalue)
     assert usual.wilcoxon == pytest.approx(wilcoxon(differences.round(12)).pvalue)
     # The correction inflates the variance of the plain t-test by 1 + splits x test / train.
     corrected = ttest_1samp(differences, 0).statistic / (1 + 24 / 2) ** 0.5

@@ -5,9 +5,10 @@ import pandas as pd
 from gaitray.report.content import Row, Section, Table
 from gaitray.report.grid import Grid, distinct, grouped
 from gaitray.report.outcomes import Outcome
-from gaitray.report.wording import Number, heading, percent
+from gaitray.report.wording import Number, heading, percent, plain
 from gaitray.study.record import Cell
 
+_HEADER = ["backbone", "true class", "subjects", "precision", "recall", "F1"]
 _MOST_COLUMNS = 12  # with more classes than this, a confusion matrix is no longer readable
 
 
@@ -19,7 +20,7 @@ def section(grid: Grid, outcomes: list[Outcome]) -> Section:
         if not grid.incomplete([cell]) and not grid.is_repeat(cell)
     }
     groups = grouped(confusions, heading).values()
-    return Section("Classes", [_table({c: confusions[c] for c in group}) for group in groups])
+    return Section("Classes", [_table(grid, {c: confusions[c] for c in own}) for own in groups])
 
 
 def class_metrics(confusion: pd.DataFrame) -> pd.DataFrame:
@@ -35,15 +36,18 @@ def class_metrics(confusion: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _table(confusions: dict[Cell, pd.DataFrame]) -> Table:
+def _table(grid: Grid, confusions: dict[Cell, pd.DataFrame]) -> Table:
     classes = distinct(name for confusion in confusions.values() for name in confusion.columns)
     columns = classes if len(classes) <= _MOST_COLUMNS else []
     rows: list[Row] = []
     for cell, confusion in confusions.items():
         shares = confusion.div(confusion.sum(axis=1), axis=0).reindex(columns=columns, fill_value=0)
+        design = grid.arms[cell].design
+        sizes = dict(zip(design.classes, design.class_sizes, strict=True))
         for name, metrics in class_metrics(confusion).iterrows():
             numbers = [Number("never named") if pd.isna(v) else percent(v) for v in metrics]
-            rows.append([cell.backbone, str(name), *numbers, *map(percent, shares.loc[name])])
+            numbers += map(percent, shares.loc[name])
+            rows.append([cell.backbone, str(name), plain(sizes[name]), *numbers])
     confusion_note = (
         "The last columns are the confusion matrix: how each true class was predicted."
         if columns
@@ -51,7 +55,7 @@ def _table(confusions: dict[Cell, pd.DataFrame]) -> Table:
     )
     return Table(
         f"Each class on clean images (%): {heading(next(iter(confusions)))}",
-        ["backbone", "true class", "precision", "recall", "F1", *(f"as {c}" for c in columns)],
+        [*_HEADER, *(f"as {name}" for name in columns)],
         rows,
         f"Subjects count equally, and repeats are pooled. {confusion_note}",
     )

@@ -92,5 +92,6 @@ def _validation(grid: Grid, outcomes: list[Outcome]) -> Iterator[str]:
             f"variance covers {listed(terms)}, with "
             "Satterthwaite's degrees of freedom. It is not a published test: its false-positive "
             "rate was checked by simulation, and its intervals are approximate. Holm's correction "
-            f"was applied within each question, task and backbone, at level {record.alpha:g}."
+            f"was applied within each question, task and backbone, at level {record.alpha:g}. "
+            "Single accuracies have Wilson intervals with the effective number of subjects."
         )

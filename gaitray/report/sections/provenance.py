@@ -17,6 +17,7 @@ def section(grid: Grid, outcomes: list[Outcome]) -> Section:
     return Section(
         "Provenance",
         [
+            "`gaitray report DIR` rebuilds this page from the files that `gaitray export` copies.",
             Table("Data, versions and hardware", ["item", "value"], list(facts.items())),
             Verbatim("Study settings", json.dumps(record.settings, indent=2, ensure_ascii=False)),
             Verbatim("Model settings", json.dumps(models, indent=2, ensure_ascii=False)),

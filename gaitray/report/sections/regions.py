@@ -13,7 +13,7 @@ from gaitray.report.sections.curves import size_series
 from gaitray.report.wording import aside, heading, listed, topic
 from gaitray.stats.comparison import HOLDS, NOT_SHOWN, NOT_TESTED, SCOPES, Scope
 from gaitray.stats.questions import Worst
-from gaitray.study.record import Cell
+from gaitray.study.record import Cell, Region
 
 _ALL = "all"
 _MOST_HEADLINES = 2
@@ -63,7 +63,19 @@ def section(grid: Grid, outcomes: list[Outcome]) -> Section:
             for text in _sentences(rankings, losses):
                 earlier = sum(finding.topic == name for finding in made.findings)
                 made.findings.append(Finding(name, text, headline=earlier < _MOST_HEADLINES))
+    if made.blocks:
+        made.blocks.append(_sizes(grid.record.regions))
     return made
+
+
+def _sizes(regions: dict[str, Region]) -> Table:
+    return Table(
+        "What each occlusion hides",
+        ["occlusion", "family", "silhouette hidden, %"],
+        [[name, region.family, wording.percent(region.hidden)] for name, region in regions.items()],
+        "Regions are compared as they are, so one may matter more merely by being larger.",
+        folded=True,
+    )
 
 
 def _rankings(grid: Grid, cells: list[Cell]) -> dict[tuple[str, str], Ranking]:
@@ -106,10 +118,11 @@ def _sentences(rankings: dict[tuple[str, str], Ranking], losses: dict[Cell, Outc
     sentences = []
     for (family, name, verdict), alike in grouped(named, lambda n: (*n[1:3], n[3].verdict)).items():
         cell = alike[0][3].cells[name]
+        scope: Scope = "procedure" if verdict == HOLDS["procedure"] else "cohort"
         sentences.append(
             f"Of the {_among(family, alike[0][3])}, {name} matters most to "
             f"{listed([backbone for backbone, *_ in alike])}{aside(cell)}: {verdict}. "
-            + _loss(losses[cell])
+            + _loss(cell, losses[cell].scope(scope))
         )
     if sentences:
         return sentences
@@ -131,8 +144,8 @@ def _among(family: str, found: Ranking) -> str:
     return f"{len(found.cells)} {'' if family == _ALL else family + ' '}regions"
 
 
-def _loss(outcome: Outcome) -> str:
-    if outcome.interval is None:
+def _loss(cell: Cell, interval: stats.Interval | None) -> str:
+    if interval is None:
         return ""
-    gap, span = wording.gap(outcome.interval.estimate), wording.gap_span(outcome.interval)
-    return f"With it hidden, {outcome.planned.a.backbone} scores {gap} on clean images ({span})."
+    gap, span = wording.gap(interval.estimate), wording.gap_span(interval)
+    return f"With it hidden, {cell.backbone} scores {gap} on clean images ({span})."

@@ -17,6 +17,7 @@ from gaitray.study.record import IDENTITY, Cell
 _SETTING = "setting_"
 _SEARCH = ["scope", "repeat", "fold"]  # with the model, these name one search
 _LEAST_FOR_IMPORTANCE = 10  # candidates
+_BINS = 4  # a number with more values is grouped by quartile
 _STATES = {"complete": ("o", "0.45"), "pruned": ("_", "0.65"), "failed": ("x", "#d55e00")}
 
 
@@ -42,24 +43,32 @@ def _name(grid: Grid, model: str, scope: str, protocol: str) -> str:
     return f"{model}, {topic(Cell(task, model, protocol=protocol))}"
 
 
-def importance(settings: pd.DataFrame, rows: pd.DataFrame) -> dict[str, float]:
-    """Each setting's share in a forest that predicts a candidate's place in its own search."""
-    from sklearn.ensemble import RandomForestRegressor
+def importance(values: pd.Series, place: pd.Series) -> float:
+    """The share of the variance in `place` that one setting explains, beyond what chance would."""
+    if pd.api.types.is_numeric_dtype(values) and values.nunique() > _BINS:
+        values = np.ceil(values.rank(pct=True) * _BINS)
+    groups = place.groupby(pd.factorize(values)[0])
+    spare = len(place) - groups.ngroups
+    if not (spare and place.var()):
+        return 0.0
+    unexplained = ((place - groups.transform("mean")) ** 2).sum() / spare
+    return max(1 - unexplained / place.var(), 0.0)
 
+
+def _places(rows: pd.DataFrame) -> pd.Series:
+    """Each candidate's rank within its own search, from 0 to 1."""
     # Scores at different budgets do not compare, so whichever lasted longer places higher.
     merit = rows.assign(lasted=rows["budget"].where(rows["state"] != "failed", -1))
-    merit["order"] = merit.groupby(["lasted", "score"], dropna=False).ngroup()
-    place = merit.groupby("search")["order"].rank(pct=True)
-    codes = settings.apply(lambda column: pd.factorize(column, sort=True)[0])
-    forest = RandomForestRegressor(50, min_samples_leaf=3, random_state=0).fit(codes.values, place)
-    return dict(zip(settings.columns, forest.feature_importances_, strict=True))
+    order = merit.groupby(["lasted", "score"], dropna=False).ngroup()
+    return order.groupby(rows["search"]).rank(pct=True)
 
 
 def _settings(name: str, rows: pd.DataFrame) -> list[Table]:
     settings = rows.filter(regex=f"^{_SETTING}").dropna(axis=1, how="all")
     if settings.empty:
         return []
-    shares = importance(settings, rows) if len(rows) >= _LEAST_FOR_IMPORTANCE else {}
+    place, enough = _places(rows), len(rows) >= _LEAST_FOR_IMPORTANCE
+    shares = {column: importance(settings[column], place) for column in settings if enough}
     table: list[Row] = [
         [
             column.removeprefix(_SETTING),
@@ -70,20 +79,29 @@ def _settings(name: str, rows: pd.DataFrame) -> list[Table]:
         for column in sorted(settings.columns, key=lambda column: -shares.get(column, 0))
     ]
     note = (
-        "Importance is a rough guide: a setting's share in a random forest that predicts how "
-        "each candidate placed. Choices that scatter among splits mean that none is clearly best."
+        "Importance is a rough guide: how much of the candidates' placing a setting explains "
+        "alone. Choices that scatter among splits mean that none is clearly best."
     )
     header = ["setting", "importance, %", "tried", "chosen among splits"]
     return [Table(f"Settings searched: {name}", header, table, note)]
 
 
 def _spread(values: pd.Series) -> str:
+    """An unset value is the model's own choice, or a setting that did not apply."""
     counts = values.value_counts()
-    if pd.api.types.is_float_dtype(values) or pd.api.types.is_integer_dtype(values):
-        if len(counts) > 4:
-            return f"{values.min():.3g} to {values.max():.3g}, median {values.median():.3g}"
-        counts.index = counts.index.map("{:.3g}".format)
-    return listed([f"{value} ({count})" for value, count in counts.items()]) or "unused"
+    if not pd.api.types.is_any_real_numeric_dtype(values):
+        parts = [f"{value} ({count})" for value, count in counts.items()]
+    elif len(counts) > _BINS:
+        low, middle, high = map(_number, values.quantile([0, 0.5, 1]))
+        parts = [f"{low} to {high}, median {middle}"]
+    else:
+        parts = [f"{_number(value)} ({count})" for value, count in counts.items()]
+    unset = values.isna().sum()
+    return listed(parts + [f"unset ({unset})"] * bool(unset))
+
+
+def _number(value: Any) -> str:
+    return f"{value:.0f}" if abs(value) >= 100 else f"{value:.3g}"
 
 
 def _history(name: str, rows: pd.DataFrame) -> Figure:

@@ -1,23 +1,26 @@
-"""The paper's body parts, placed from body proportions and each GEI's torso axis and facing."""
+"""The paper's body parts, placed from body proportions and each GEI's torso axis."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from gaitray.arrays import Images, Masks
-from gaitray.images import facing
 from gaitray.occlusion.base import Occlusion
 from gaitray.occlusion.geometry import Box, box, rectangle
 
 # Bands of the body, as shares of its height from the top.
 _CHEST = (0.19, 0.31)
 _WAIST = (0.33, 0.45)
-_FACES_RIGHT = 0.025  # frontal and rear views stay below this, and count as facing left
 
 
 @dataclass(frozen=True, kw_only=True)
 class Component(Occlusion):
-    """A rectangle measured in body heights, so that it is not fitted to the part it hides."""
+    """A rectangle measured in body heights, so that it is not fitted to the part it hides.
+
+    The walker faces left, as loading leaves every GEI.
+    """
+
+    version = 2
 
     family: str = "component"
     rows: tuple[float, float]  # from the top of the head
@@ -26,11 +29,8 @@ class Component(Occlusion):
 
     def mask(self, image: Images, rng: np.random.Generator) -> Masks:
         body = box(image)
-        front, back = self.across
-        if front != -back and facing(image) > _FACES_RIGHT:
-            front, back = -back, -front
         axis = _centre(image, body, self.torso)
-        first, last = (max(round(axis + side * body.height), 0) for side in (front, back))
+        first, last = (max(round(axis + side * body.height), 0) for side in self.across)
         return rectangle(image, body.rows(*self.rows), slice(first, last))
 
 

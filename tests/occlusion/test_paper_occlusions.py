@@ -63,9 +63,15 @@ def test_a_hidden_part_that_widens_the_box_leaves_the_mask_alone(occlusion, row)
 def test_parts_follow_the_walker(name):
     walker = typical()
     expected = mask(PARTS[name], walker)
-    assert np.array_equal(mask(PARTS[name], walker[:, ::-1]), expected[:, ::-1])
     moved = mask(PARTS[name], np.pad(walker, ((9, 3), (30, 2))))
     assert np.array_equal(moved[9:-3, 30:-2], expected)
+
+
+def test_the_legs_do_not_move_a_part():
+    toes_back = typical()
+    toes_back[38:] = toes_back[38:, ::-1]
+    toes_back[:12] = toes_back[:12, ::-1]
+    assert np.array_equal(mask(PARTS["butt"], toes_back), mask(PARTS["butt"], typical()))
 
 
 def test_parts_lie_where_their_names_say():
@@ -83,11 +89,6 @@ def test_head_covers_real_heads_facing_either_way(side_views, direction):
     remains = hide(images, PARTS["head"].masks(images))
     assert images[:, :10].max(axis=(1, 2)).min() > 200
     assert remains[:, :10].max() < 16  # JPEG ringing alone
-
-
-def test_parts_mirror_with_real_walkers(side_views):
-    mirrored = PARTS["butt"].masks(side_views[..., ::-1])[..., ::-1]
-    assert (mirrored == PARTS["butt"].masks(side_views)).all(axis=(1, 2)).mean() > 0.95
 
 
 def test_box_ignores_jpeg_ringing(side_views):

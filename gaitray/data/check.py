@@ -1,17 +1,17 @@
 """What a researcher should know of a data set before training on it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
+from natsort import natsorted
 
 from gaitray.data.dataset import Dataset
 from gaitray.data.outliers import OUTLYING, oddness
 from gaitray.data.sheet import contact_sheet
 from gaitray.data.spelling import some
 from gaitray.files import write_csv
-from gaitray.images import natural
 
 __all__ = ["Findings", "check", "contact_sheet", "summary", "write_items"]
 
@@ -82,7 +82,7 @@ def _items(dataset: Dataset, columns: list[str]) -> Iterator[tuple[str, str, str
     for sample, ratio in odd[odd > OUTLYING].sort_values(ascending=False, kind="stable").items():
         yield "outlier", sample, f"is {ratio:.1f} times as far from other subjects as is usual"
     for sample in table["sample"][dataset.images.mean(axis=(1, 2)) > _BRIGHT]:
-        yield "bright", sample, "may be inverted, or a photograph"
+        yield "bright", sample, "may be a photograph"
     for sample in dataset.turned:
         yield "turned", sample, "faced right"
 
@@ -95,18 +95,27 @@ def summary(findings: Findings) -> str:
     outside = f"; {findings.filtered_out:,} more are outside `where`" * bool(findings.filtered_out)
     lines = [f"{counts.sum():,} {kind} of {len(counts):,} subjects ({each} each){outside}"]
     for name, classes in findings.classes.groupby("column", sort=False):
-        lines.append(f"  {name}: {_describe(classes, findings.unit)}")
+        if name != "pass":
+            lines.append(f"  {name}: {_describe(name, classes, findings.unit)}")
     for kind, items in findings.items.groupby("kind", sort=False):
-        explained = kind in ("left out", "missing label")
-        examples = items["item"] + " " + items["reason"] if explained else items["item"]
-        lines.append(f"{_HEADINGS[kind]}: {len(items):,} ({some(examples, 3)})")
+        lines.append(f"{_HEADINGS[kind]}: {len(items):,} ({some(_examples(kind, items), 3)})")
     return "\n".join(lines)
 
 
-def _describe(classes: pd.DataFrame, unit: str) -> str:
+def _examples(kind: str, items: pd.DataFrame) -> Iterable[str]:
+    if kind == "missing label":  # by column, or a column of notes would hide a missing gender
+        counts = items["reason"].str.removeprefix("has no ").value_counts(sort=False)
+        return [f"{count:,} without {name}" for name, count in counts.items()]
+    return items["item"] + " " + items["reason"] if kind == "left out" else items["item"]
+
+
+def _describe(name: str, classes: pd.DataFrame, unit: str) -> str:
+    numbers = pd.to_numeric(classes["value"], errors="coerce")
+    if name in ("age_years", "cycle_frames") and numbers.notna().all():
+        return f"{numbers.min():g} to {numbers.max():g}"
     if len(classes) > _MOST_CLASSES_SHOWN:
         return f"{len(classes):,} values"
-    rows = sorted(classes.itertuples(), key=lambda row: natural(row.value))
+    rows = natsorted(classes.itertuples(), key=lambda row: row.value)
     counts = ", ".join(f"{row.value} {row.samples:,}/{row.subjects:,}" for row in rows)
     return f"{counts} ({unit}/subjects)"
 

@@ -11,9 +11,9 @@ import numpy as np
 from gaitray.arrays import Images
 from gaitray.errors import InputError
 from gaitray.files import atomic
-from gaitray.images import UnreadableImageError, read_grey, resize
+from gaitray.images import UnreadableImageError, read_walker, resize
 
-FORMAT = 1  # raise it whenever a file would decode to other pixels
+FORMAT = 2  # raise it whenever a file would decode to other pixels
 MAX_BYTES = 16 * 10**9
 MAX_ASPECT = 5
 
@@ -50,7 +50,7 @@ def decode(
 
 
 def _read_square(path: str, size: int) -> Images:
-    image = read_grey(path)
+    image = read_walker(path)
     height, width = image.shape
     side = max(height, width)
     if side > MAX_ASPECT * min(height, width):

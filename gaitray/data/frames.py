@@ -8,7 +8,7 @@ import numpy as np
 
 from gaitray.arrays import Images
 from gaitray.errors import InputError
-from gaitray.images import UnreadableImageError, read_grey
+from gaitray.images import UnreadableImageError, read_walker
 
 _CASIA_FRAME = re.compile(r"-((nm|bg|cl)-\d\d-\d{3}|\d\d_\d)-\d{3}\.\w+$")
 _LOOKED_AT = 15
@@ -20,7 +20,7 @@ def refuse_frames(source: Path, names: list[str]) -> None:
     votes = []
     for name in names[:: -(-len(names) // _LOOKED_AT)]:
         try:
-            image = read_grey(root / name)
+            image = read_walker(root / name)
         except UnreadableImageError:
             continue  # listed when all are decoded
         if image.min() < image.max():

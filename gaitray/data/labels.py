@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from gaitray.data.dataset import Omission
-from gaitray.data.spelling import match_key, some
+from gaitray.data.spelling import match_key, some, subject_key
 from gaitray.data.tables import read_table
 from gaitray.data.values import tidy
 from gaitray.errors import InputError
@@ -25,7 +25,7 @@ def subjects_by_key(samples: pd.DataFrame, source: Path) -> dict[str, str]:
     """Refuses `8` beside `008`: as two subjects, one person could be on both sides of a split."""
     subjects: dict[str, str] = {}
     for subject in samples["subject"].unique().tolist():
-        first = subjects.setdefault(match_key(subject), subject)
+        first = subjects.setdefault(subject_key(subject), subject)
         if first != subject:
             raise InputError(
                 f"{source}: the subjects '{first}' and '{subject}' would merge. Spell them alike "
@@ -44,13 +44,13 @@ def join_labels(
     nameless = table["subject"] == ""
     left_out = tuple((f"{path.name}, row {row}", "has no subject") for row in table.index[nameless])
     table = table[~nameless]
-    matches = [subjects.get(match_key(subject)) for subject in table["subject"].tolist()]
+    matches = [subjects.get(subject_key(subject)) for subject in table["subject"].tolist()]
     matched = table.assign(subject=pd.array(matches, dtype=str)).dropna(subset="subject")
     if matched.empty:
         raise InputError(
             f"{path}: none of its subjects ({some(table['subject']) or 'it has no rows'}) is in "
             f"the data ({some(subjects.values())}). Use the same ids in both, or list the images "
-            "in a manifest with the columns path and subject."
+            "(for `gaitray prepare`, the videos) in a table with the columns path and subject."
         )
     matched = tidy(matched, path, age_groups)
     samples = samples.copy()

@@ -30,7 +30,7 @@ def read_manifest(
     table = without(table["subject"] == "", "has no subject")
     if table.empty:
         raise InputError(f"{path}: no row has both a path and a subject; add one for each GEI")
-    table["path"] = [_as_on_disk(name, path.parent) for name in table["path"].tolist()]
+    table["path"] = [as_on_disk(name, path.parent) for name in table["path"].tolist()]
     table = tidy(table, path, age_groups)
     table = without(table.duplicated(), "repeats an earlier row")
     again = table["path"][table["path"].duplicated()]
@@ -47,7 +47,7 @@ def read_manifest(
     return table.assign(sample=_sample_names(table["path"].tolist())), left_out
 
 
-def _as_on_disk(name: str, folder: Path) -> str:
+def as_on_disk(name: str, folder: Path) -> str:
     name = posixpath.normpath(name.replace("\\", "/"))
     if name.isascii():
         return name

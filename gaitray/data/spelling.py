@@ -12,6 +12,7 @@ _SYNONYMS = {
 }
 _WHOLE_NUMBER = re.compile(r"0*(\d+)(?:[.,]0+)?")
 _EXPONENT = re.compile(r"\d(\.\d+)?e[-+]0\d")  # as numpy and MATLAB write; 1e3 may be a name
+_CODE = re.compile(r"([a-z]+)[-_ ]?0*(\d+)")
 
 
 def plain_name(header: str) -> str:
@@ -32,6 +33,13 @@ def match_key(value: str) -> str:
     # Three digits after a separator may be thousands: 1.000 is not surely 1.
     number = None if text.endswith((".000", ",000")) else _WHOLE_NUMBER.fullmatch(text)
     return number[1] if number else text
+
+
+def subject_key(subject: str) -> str:
+    """As `match_key`, and the same for `P04`, `p4` and `P-04`."""
+    key = match_key(subject)
+    code = _CODE.fullmatch(key)
+    return code[1] + code[2] if code else key
 
 
 def some(values: Iterable[str], limit: int = 5) -> str:

@@ -84,7 +84,7 @@ def _read_workbook(path: Path, required: tuple[str, ...]) -> list[Row]:
             grid = sheet.to_python(skip_empty_area=False)
             sheets[name] = list(_filled(enumerate((list(map(text, row)) for row in grid), 1)))
     except CalamineError:
-        raise InputError(f"{path}: is damaged or is not a workbook; save it again") from None
+        raise InputError(f"{path}: is damaged, locked or no workbook; save it again") from None
     tables = [name for name, rows in sheets.items() if _find_header(rows, required) is not None]
     if len(tables) > 1:
         raise InputError(f"{path}: the sheets {some(tables)} each hold a table; keep one")

@@ -10,7 +10,7 @@ import numpy as np
 
 from gaitray.arrays import Images
 from gaitray.gei.video import Frames, UnusableSourceError
-from gaitray.images import UnreadableImageError, read_grey
+from gaitray.images import UnreadableImageError, read_walker
 
 _NUMBER = re.compile(r"(\d+)\D*$")
 _NOT_MASKS = (
@@ -41,7 +41,7 @@ def read_silhouettes(
     def masks() -> Frames:
         for number, name in numbered:
             try:
-                grey = read_grey(f"{folder}/{name}")
+                grey = read_walker(f"{folder}/{name}")
             except UnreadableImageError as error:
                 left_out.append((name, error.reason))
             else:
@@ -52,7 +52,7 @@ def read_silhouettes(
 
 def _refuse_shaded(folder: Path, names: Sequence[str]) -> None:
     try:
-        sample: Images = read_grey(folder / names[len(names) // 2])
+        sample: Images = read_walker(folder / names[len(names) // 2])
     except UnreadableImageError:
         return  # listed when its turn comes
     # A mask may have soft edges, but its shades never fill a patch.

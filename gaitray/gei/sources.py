@@ -1,6 +1,5 @@
 """Finding the videos and silhouette folders, and whose walk each is."""
 
-import csv
 import os
 import re
 from collections import defaultdict
@@ -10,7 +9,6 @@ from itertools import takewhile
 from pathlib import Path
 
 from gaitray.errors import InputError
-from gaitray.files import unescape
 from gaitray.gei.passes import MIN_FRAMES
 from gaitray.images import IMAGE_SUFFIXES, VIDEO_SUFFIXES, list_names
 
@@ -20,6 +18,11 @@ _CASIA_B_FRAME = re.compile(rf"(\d+-{_WALK}-\d{{3}})-\d+\.")
 _CASIA_A = re.compile(r"(?P<subject>[^/]+)/(?P<sequence>(?P<view>00|45|90)_\d)$")
 _CASIA_A_VIEWS = {"00": "090", "45": "045", "90": "000"}  # in CASIA-B's degrees
 _KTH = re.compile(r"/(?P<subject>person\d+)_(?P<sequence>[a-z]+_d\d)(?:_uncomp)?$")
+_DATE = re.compile(r"^\d{4}-\d\d-\d\d[-_ ]+")
+_ID = re.compile(
+    r"(?:^p|(?<![a-z])(?:id|subj|subject|participant|person|patient))[-_ ]?\d+", re.IGNORECASE
+)
+_RESERVED = ("cycle_frames", "pass", "direction", "frame")  # columns that `prepare` writes
 _TOO_FEW = (
     "holds too few images for a gait cycle. If they are GEIs they need no preparing: "
     "use `gaitray check`"
@@ -52,14 +55,14 @@ def find_sources(root: Path, out: Path) -> tuple[list[Source], LeftOut]:
         raise InputError(f"{root}: no such file or folder.")
     elif root.suffix.lower() in VIDEO_SUFFIXES:
         sources, left_out = [Source(root, root.name, None)], []
-    elif root.suffix.lower() in (".csv", ".tsv"):
+    elif root.suffix.lower() in (".csv", ".tsv", ".xls", ".xlsx", ".ods"):
         sources, left_out = _read_manifest(root), []
     else:
-        raise InputError(f"{root}: give a folder, a video, or a manifest in CSV.")
+        raise InputError(f"{root}: give a folder, a video, or a table of paths and subjects.")
     for source in sources:
         _label_published(source)
     unlabelled = [source for source in sources if not source.labels]
-    _label_by_name([s for s in unlabelled if s.frames is None and "/" not in s.item])
+    _label_by_name(_loose([source for source in unlabelled if source.frames is None]))
     _label_by_folder([source for source in unlabelled if not source.labels], root)
     _refuse_twins(sources, root)
     return sources, left_out
@@ -104,12 +107,29 @@ def _label_published(source: Source) -> None:
         source.labels = match.groupdict()
 
 
+def _loose(videos: list[Source]) -> list[Source]:
+    """Those in no subject's folder. One folder that holds several ids is only a wrapping."""
+    ids = {found[0] for video in videos if (found := _ID.search(_undated(video)))}
+    wrapped = len(ids) > 1 and len({video.path.parent for video in videos}) == 1
+    return [video for video in videos if wrapped or "/" not in video.item]
+
+
+def _undated(video: Source) -> str:
+    return _DATE.sub("", video.path.stem) or video.path.stem
+
+
 def _label_by_name(videos: list[Source]) -> None:
-    """Videos with no folder: the subject is the name up to the first word that differs."""
-    names = [re.split(r"(?=[-_ ])", video.path.stem) for video in videos]
-    shared = _shared(names)
-    for video, words in zip(videos, names, strict=True):
-        video.labels = {"subject": "".join(words[: shared + 1]), "sequence": video.path.stem}
+    """The subject is an id in the name, or else the name up to the first word that differs."""
+    from gaitray.data.spelling import subject_key  # which brings pandas, of no use to workers
+
+    names = [_undated(video) for video in videos]
+    words = {name: re.split(r"(?=[-_ ])", name) for name in names if not _ID.search(name)}
+    shared = _shared([[word.strip("-_ ").casefold() for word in name] for name in words.values()])
+    spellings: dict[str, str] = {}
+    for video, name in zip(videos, names, strict=True):
+        subject = found[0] if (found := _ID.search(name)) else "".join(words[name][: shared + 1])
+        subject = spellings.setdefault(subject_key(subject), subject)
+        video.labels = {"subject": subject, "sequence": video.path.stem}
 
 
 def _label_by_folder(sources: list[Source], root: Path) -> None:
@@ -129,27 +149,15 @@ def _shared(names: Sequence[Sequence[str]]) -> int:
 
 
 def _read_manifest(path: Path) -> list[Source]:
-    import pandas as pd
+    from gaitray.data.manifest import as_on_disk
+    from gaitray.data.tables import read_table
 
-    try:
-        table = pd.read_csv(
-            path,
-            sep=None,
-            engine="python",
-            dtype=str,
-            keep_default_na=False,
-            encoding="utf-8-sig",
-        )
-    except (ValueError, csv.Error) as error:
-        raise InputError(f"{path}: cannot be read ({error}). Save it as CSV in UTF-8.") from None
-    table = unescape(table.fillna("").map(str.strip)).rename(columns=lambda c: c.strip().lower())
-    if not {"path", "subject"} <= set(table):
-        raise InputError(f"{path}: the first row must name the columns `path` and `subject`.")
+    table = read_table(path, ("path", "subject"))
+    table = table.rename(columns={name: f"own_{name}" for name in _RESERVED})
     sources = []
-    for line, labels in enumerate(table.to_dict("records"), 2):
-        if not any(labels.values()):
-            continue
-        item = labels.pop("path").replace("\\", "/")
+    for line, labels in table.to_dict("index").items():
+        typed = labels.pop("path")
+        item = typed and as_on_disk(typed, path.parent)
         where = path.parent / item
         if not (item and labels["subject"] and where.exists()):
             raise InputError(

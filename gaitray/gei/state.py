@@ -15,7 +15,7 @@ from gaitray.images import list_names
 
 FOLDER = ".prepared"
 FORMAT = 1  # of a record; another is never read
-METHOD = 1  # raise it whenever the same source would give other GEIs
+METHOD = 2  # raise it whenever the same source would give other GEIs
 
 
 def claim(out: Path) -> None:

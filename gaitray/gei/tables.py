@@ -21,23 +21,24 @@ class Summary:
     dropped_frames: int
 
     def __str__(self) -> str:
-        named = ", ".join(self.subjects[:5]) + (", ..." if len(self.subjects) > 5 else "")
+        from gaitray.data.spelling import some  # which brings pandas, of no use to workers
+
         reused = f" ({self.reused:,} done earlier)" if self.reused else ""
         lines = [
             f"Videos and silhouette folders: {self.sources:,}{reused}",
-            f"Subjects: {len(self.subjects):,} ({named})",
+            f"Subjects: {len(self.subjects):,} ({some(self.subjects, 20)})",
             f"GEIs: {self.geis:,}, in {self.out / 'manifest.csv'}",
         ]
         if self.frames:
             lines.append(f"Aligned frames: {self.frames:,}, in {self.out / 'frames.csv'}")
         if self.left_out or self.dropped_frames:
             lines.append(f"Left out, and listed in {self.out / 'left_out.csv'}:")
-            commonest = Counter(self.left_out).most_common(5)
-            lines += [f"  {count:,} x {reason}" for reason, count in commonest]
-            if others := sum(self.left_out.values()) - sum(count for _, count in commonest):
-                lines.append(f"  {others:,} for other reasons")
+            reasons = [f"{why} ({count:,})" for why, count in Counter(self.left_out).most_common()]
+            lines += [f"  {reason}" for reason in reasons[:5]]
+            if reasons[5:]:
+                lines.append(f"  and for {len(reasons) - 5:,} other reasons")
             if self.dropped_frames:
-                lines.append(f"  {self.dropped_frames:,} single frames, empty or unsound")
+                lines.append(f"  single frames without a clear walker ({self.dropped_frames:,})")
         return "\n".join(lines)
 
 

@@ -24,9 +24,7 @@ class UnusableSourceError(InputError):
 
 def read_video(path: Path) -> tuple[float, Frames]:
     """The frame rate, and the frames in BGR."""
-    level = cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
-    capture = cv2.VideoCapture(str(path), cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1])
-    cv2.utils.logging.setLogLevel(level)
+    capture = _open(path, cv2.CAP_PROP_N_THREADS, 1)
     if not capture.isOpened():
         raise UnusableSourceError("is cut short or is not a video; copy it again")
     if capture.get(cv2.CAP_PROP_FRAME_WIDTH) * capture.get(cv2.CAP_PROP_FRAME_HEIGHT) > MAX_PIXELS:
@@ -36,19 +34,43 @@ def read_video(path: Path) -> tuple[float, Frames]:
         raise UnusableSourceError(
             f"is past the limit of {MAX_RATE} frames a second, or has no rate; re-encode it"
         )
-    return rate, _frames(capture, rate)
+    return rate, _frames(path, capture, rate)
 
 
-def _frames(capture: cv2.VideoCapture, rate: float) -> Frames:
+def _open(path: Path, *settings: int) -> cv2.VideoCapture:
+    level = cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
+    capture = cv2.VideoCapture(str(path), cv2.CAP_FFMPEG, settings)
+    cv2.utils.logging.setLogLevel(level)
+    return capture
+
+
+def _frames(path: Path, capture: cv2.VideoCapture, rate: float) -> Frames:
     promised, number = capture.get(cv2.CAP_PROP_FRAME_COUNT), 0
+    shape = _pixel_shape(capture)
     while (frame := capture.read()[1]) is not None:
         number = max(number + 1, 1 + round(capture.get(cv2.CAP_PROP_POS_MSEC) * rate / 1000))
-        scale = SHORT_SIDE / min(frame.shape[:2])
-        if scale < 1:
-            frame = cv2.resize(frame, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+        across, down = min(shape, 1), min(1 / shape, 1)
+        scale = min(SHORT_SIDE / min(frame.shape[0] * down, frame.shape[1] * across), 1)
+        if scale < 1 or shape != 1:
+            frame = cv2.resize(frame, None, None, scale * across, scale * down, cv2.INTER_AREA)
         yield number, frame
     # Some containers only estimate their length.
-    if promised - number > max(0.05 * promised, rate / 2):
+    if promised - number > max(0.05 * promised, rate / 2) and not _is_trimmed(path, promised):
         raise UnusableSourceError(
             f"is cut short at frame {number} of {promised:.0f}; copy it again"
         )
+
+
+def _pixel_shape(capture: cv2.VideoCapture) -> float:
+    """Width over height, which is not 1 in many camcorders. OpenCV only turns frames upright."""
+    width, height = capture.get(cv2.CAP_PROP_SAR_NUM), capture.get(cv2.CAP_PROP_SAR_DEN)
+    if min(width, height) <= 0 or max(width, height) > 3 * min(width, height):  # unset, or junk
+        return 1
+    return height / width if capture.get(cv2.CAP_PROP_ORIENTATION_META) % 180 else width / height
+
+
+def _is_trimmed(path: Path, promised: float) -> bool:
+    """Trimming without re-encoding leaves a lead-in, whose frames are counted but not shown."""
+    frames, packets = _open(path), _open(path, cv2.CAP_PROP_FORMAT, -1)
+    after_key_frame = frames.grab() and frames.get(cv2.CAP_PROP_FRAME_TYPE) in (ord("P"), ord("B"))
+    return after_key_frame and sum(iter(packets.grab, False)) >= promised

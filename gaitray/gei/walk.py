@@ -153,6 +153,6 @@ def _describe(source: Source, found: Pass, index: int, count: int, spacing: int)
 
 def _file_name(text: str) -> str:
     """Safe on any system, and different for different texts."""
-    name = re.sub(r"[^\w-]", lambda match: f"%{ord(match[0]):02X}", text)
+    name = re.sub(r"[^\w() -]| $", lambda match: f"%{ord(match[0]):02X}", text)
     whole = name.encode()
     return name if len(whole) <= 120 else f"{name[:24]}-{hashlib.sha256(whole).hexdigest()[:16]}"

@@ -1,11 +1,12 @@
 """Finding, reading and sizing grey images, and telling which way a GEI faces."""
 
-from gaitray.images.finding import IMAGE_SUFFIXES, VIDEO_SUFFIXES, find_files, list_names, natural
+from gaitray.images.finding import IMAGE_SUFFIXES, VIDEO_SUFFIXES, list_names
 from gaitray.images.pixels import (
     MAX_PIXELS,
     UnreadableImageError,
     digest,
     read_grey,
+    read_walker,
     resize,
     write_png,
 )
@@ -18,11 +19,10 @@ __all__ = [
     "UnreadableImageError",
     "digest",
     "facing",
-    "find_files",
     "list_names",
-    "natural",
     "poses",
     "read_grey",
+    "read_walker",
     "resize",
     "write_png",
 ]

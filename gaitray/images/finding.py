@@ -1,23 +1,15 @@
 """The files under a folder, in the order that a person would number them."""
 
 import os
-from collections.abc import Collection
+import re
 from pathlib import Path
-
-from natsort import natsort_keygen
 
 from gaitray.errors import InputError
 from gaitray.files import PRIVATE
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".pgm", ".webp")
-VIDEO_SUFFIXES = (".mp4", ".avi", ".mov", ".mkv", ".m4v", ".mpg", ".mpeg", ".webm", ".wmv")
-
-natural = natsort_keygen()  # a sort key that puts 2 before 10
-
-
-def find_files(root: Path, suffixes: Collection[str]) -> list[Path]:
-    """The files under `root` with these lower-case suffixes, in natural order."""
-    return [root / name for name in list_names(root) if name.lower().endswith(tuple(suffixes))]
+VIDEO_SUFFIXES = (".mp4", ".avi", ".mov", ".mkv", ".m4v", ".mpg", ".mpeg", ".webm", ".wmv", ".mts")
+_NUMBER = re.compile(r"(\d+)")
 
 
 def list_names(root: Path) -> list[str]:
@@ -32,7 +24,7 @@ def list_names(root: Path) -> list[str]:
         except OSError as error:
             raise InputError(f"{folder}: cannot be opened ({error.strerror})") from None
         names = [] if entries or not prefix else [prefix]
-        for entry in sorted(entries, key=lambda entry: (natural(entry.name), entry.name)):
+        for entry in sorted(entries, key=_natural):
             if _is_folder(entry):
                 names += visit(Path(entry), f"{prefix}{entry.name}/", parents | {real})
             else:
@@ -46,6 +38,13 @@ def list_names(root: Path) -> list[str]:
         name = names[error.object.count("\n", 0, error.start)]
         raise InputError(f"{root}: the name {name!a} is not UTF-8; rename it") from None
     return names
+
+
+def _natural(entry: os.DirEntry[str]) -> tuple[list[str | int], str]:
+    """Puts 2 before 10. With natsort's key, sorting costs a third as much as decoding."""
+    parts = _NUMBER.split(entry.name)
+    parts[1::2] = map(int, parts[1::2])
+    return parts, entry.name
 
 
 def _is_clutter(name: str) -> bool:

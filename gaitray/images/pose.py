@@ -9,7 +9,7 @@ _HEAD, _SHOULDERS = (0.04, 0.13), (0.18, 0.28)
 _KNEES, _CALVES, _TOES = (0.62, 0.72), (0.8, 0.9), (0.95, 1.0)
 _SHINS = (0.85, 0.97)
 _FEWEST_ROWS = 16
-_PIXELS_AT_ONCE = 2**21
+_PIXELS_AT_ONCE = 2**19
 
 
 def facing(gei: Images) -> float:
@@ -30,7 +30,8 @@ def poses(geis: Images) -> Array:
 def _poses(geis: Images) -> Array:
     body = geis * (geis > geis.max(axis=(1, 2), keepdims=True) // 16)  # less JPEG ringing
     columns = np.arange(geis.shape[2]) - (geis.shape[2] - 1) / 2
-    moments = body @ columns[:, None] ** np.arange(3)  # [image, row, power]
+    powers = np.float32(columns[:, None] ** np.arange(3))
+    moments = (body.astype(np.float32) @ powers).astype(float)  # [image, row, power]
     filled = moments[..., 0] > moments[..., 0].max(axis=1, keepdims=True) / 50
     top = filled.argmax(axis=1)
     height = geis.shape[1] - filled[:, ::-1].argmax(axis=1) - top

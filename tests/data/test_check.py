@@ -25,8 +25,7 @@ def test_every_fault_is_counted_and_listed(faulty, tmp_path):
         "  gender: female 13/2, male 24/4 (GEIs/subjects)",
         "Left out: 1 (s3/=broken.png is cut short or is not an image; copy it again)",
         "Subjects that the label table lacks: 1 (s7)",
-        "Missing labels (left out of that task): 6 "
-        "(s6/0 has no gender, s6/1 has no gender, s6/2 has no gender and 3 more)",
+        "Missing labels (left out of that task): 6 (6 without gender)",
         "Subjects of the label table without images: 1 (=1+1)",
         "Copies of another image of the same subject (kept): 1 (s0/copy)",
         "Outlying GEIs (kept): 1 (s2/0)",
@@ -37,10 +36,20 @@ def test_every_fault_is_counted_and_listed(faulty, tmp_path):
     assert len(items) == 12 and "'=1+1" in items["item"].tolist()
 
 
-def test_black_walkers_on_white_are_flagged(tmp_path, write, geis):
-    write("1.png", 255 - geis[0])
-    write("2.png", geis[1])
+def test_black_on_white_is_as_clean_and_a_grey_background_is_flagged(tmp_path, write, geis):
+    write("1.png", np.maximum(geis[0], 120))
+    write("2.png", 255 - geis[1, :, 4:-4])
+    assert np.array_equal(load(tmp_path).images[1], geis[1])
     assert check(load(tmp_path)).items[["kind", "item"]].to_numpy().tolist() == [["bright", "1"]]
+
+
+def test_numbers_are_given_as_a_range_and_missing_labels_by_column(folder, write):
+    labels = write("l.csv", "id,notes,age,sex\n1,,9,M\n2,limp,70,\n3,,34.5,F")
+    lines = summary(check(load(folder("1.png", "2.png", "3.png"), labels=labels))).splitlines()
+    assert lines[-2:] == [
+        "  age_years: 9 to 70",
+        "Missing labels (left out of that task): 3 (2 without notes, 1 without gender)",
+    ]
 
 
 def test_the_sheet_frames_outliers_first(faulty, tmp_path):

@@ -12,7 +12,7 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from PIL import Image
 
 from gaitray.errors import InputError
-from gaitray.images import digest, facing, find_files, read_grey, resize, write_png
+from gaitray.images import digest, facing, list_names, read_grey, resize, write_png
 
 
 def saved(image, kind="PNG", **options):
@@ -118,7 +118,7 @@ def test_files_come_in_numeric_order_without_clutter_or_loops(tmp_path, write):
         write(name, b"")
     (tmp_path / "a/up").symlink_to(tmp_path)
     (tmp_path / "a/self").symlink_to(tmp_path / "a/self")
-    assert find_files(tmp_path, [".png", ".db"]) == [tmp_path / "a/2.PNG", tmp_path / "a/10.png"]
+    assert list_names(tmp_path) == ["a/2.PNG", "a/10.png", "a/b.txt", "a/self"]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="others cannot hold such a name")
@@ -126,7 +126,7 @@ def test_a_name_in_another_encoding_is_refused(tmp_path, write):
     write("a.png", b"")
     write(os.fsdecode(b"b\xb2.png"), b"")
     with pytest.raises(InputError, match=r"'b.*png' is not UTF-8"):
-        find_files(tmp_path, [".png"])
+        list_names(tmp_path)
 
 
 @given(st.integers(0, 47), st.integers(0, 30), st.integers(0, 30))

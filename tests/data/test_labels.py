@@ -78,6 +78,12 @@ def test_gender_codes_stay_codes_and_a_dash_is_missing(labelled):
     assert data.left_out.to_numpy().tolist() == [["labels.csv, row 5", "has no subject"]]
 
 
+def test_codes_match_however_padded_as_subjects_but_not_as_classes(folder, write):
+    labels = write("l.csv", "id,time\nP04,T-1\np 10,T1\nP100,T1")
+    data = load(folder("P4/a.png", "P-010/a.png", "P1/a.png"), labels=labels)
+    assert rows(data, "subject", "time") == [["P-010", "T1"], ["P1", ""], ["P4", "T-1"]]
+
+
 def test_own_age_groups(labelled):
     data = labelled("id,age\n1,17.9\n8,18\nNA,40", age_groups={"older": 40, "young": 18})
     assert rows(data, "age", "age_years") == [["", "17.9"], ["young", "18"], ["older", "40"]]

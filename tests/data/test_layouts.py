@@ -67,6 +67,7 @@ def test_mixed_sizes(tmp_path, write, geis):
     [
         (["ana_1.png", "ana_2.png"], "do not say whose"),
         (["8/a.png", "008/a.png"], "would merge"),
+        (["P8/a.png", "P_08/a.png"], "would merge"),
         (["002/nm-01/001-nm-01-090.png"], "named for subject 001 .* folder of 002"),
         (["001/nm-01/090.png", "001/nm-01/090.jpg"], "090.jpg and .*090.png are the same walk"),
     ],

@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pandas as pd
 import pytest
@@ -44,6 +45,15 @@ def test_narrow_views_are_left_alone(geis):
         assert np.array_equal(facing_right(images, views), mirrored)
 
 
+@pytest.mark.parametrize("share", [0, 0.3, 0.8, 1])
+def test_oblique_views_are_turned_too(geis, share):
+    narrowed = [cv2.resize(gei, (40, 64), interpolation=cv2.INTER_AREA) for gei in geis]
+    mirrored = np.random.default_rng(0).random(48) < share
+    images = mirror(np.pad(narrowed, ((0, 0), (0, 0), (9, 15))), mirrored)
+    for views in (None, pd.Series(["036"] * 48)):
+        assert np.array_equal(facing_right(images, views), mirrored)
+
+
 @pytest.fixture(scope="module")
 def casia(real_data):
     return load(real_data / "casia-b-gei")
@@ -52,14 +62,16 @@ def casia(real_data):
 def test_no_real_gei_is_turned(casia):
     assert len(casia.table) == 1190 and not casia.turned
     assert not facing_right(casia.images, None).any()
+    assert not facing_right(casia.images[casia.table["view"].isin(["036", "144"])], None).any()
 
 
-def test_real_side_views_mirrored_at_random_are_found(casia):
-    side = casia.table["view"].isin(["072", "090"]).to_numpy()
+def test_real_views_mirrored_at_random_are_found(casia):
+    turnable = ~casia.table["view"].isin(["000", "180"]).to_numpy()
     wrong = []
     for seed in range(20):
-        mirrored = np.random.default_rng(seed).random(len(side)) < 0.5
+        mirrored = np.random.default_rng(seed).random(len(turnable)) < 0.4
         right = facing_right(mirror(casia.images, mirrored), casia.table["view"])
-        wrong += casia.table["subject"][right != (mirrored & side)].tolist()
-    print(f"{len(wrong) / 20} of {side.sum()} side views are wrong, on average")
-    assert set(wrong) <= {"005"} and len(wrong) / 20 < 0.015 * side.sum()
+        wrong.append(casia.table[right != (mirrored & turnable)])
+    wrong = pd.concat(wrong)
+    print("Wrong, on average:", (wrong["view"].value_counts() / 20).to_dict())
+    assert set(wrong["subject"]) <= {"005"} and len(wrong) / 20 < 0.015 * turnable.sum()

@@ -9,25 +9,26 @@ import numpy as np
 from gaitray.data.walker import Body, silhouette
 
 WIDTH, HEIGHT, TALL = 320, 120, 80
+ADULT = Body()
 
 
 @cache
-def pose(phase, tall=TALL):
-    return silhouette(Body(), phase, tall)
+def pose(phase, tall=TALL, body=ADULT):
+    return silhouette(body, phase, tall)
 
 
-def place(x, phase, *, right=False, tall=TALL, floor=105):
+def place(x, phase, *, right=False, tall=TALL, floor=105, body=ADULT):
     """A frame with the walker's centre at column `x`."""
-    body = pose(round(phase % 1, 4), tall)[:, :: -1 if right else 1]
+    figure = pose(round(phase % 1, 4), tall, body)[:, :: -1 if right else 1]
     shift = np.float32([[1, 0, x - tall / 2], [0, 1, floor - tall]])
-    return (cv2.warpAffine(body, shift, (WIDTH, HEIGHT)) > 127) * np.uint8(255)
+    return (cv2.warpAffine(figure, shift, (WIDTH, HEIGHT)) > 127) * np.uint8(255)
 
 
-def crossing(period=24, *, right=False, start=-30, stop=WIDTH + 30, tall=TALL, floor=105):
+def crossing(period=24, *, right=False, start=-30, stop=WIDTH + 30, tall=TALL, **more):
     """Masks of one pass, at 0.8 body heights a cycle. By default it starts and ends out of view."""
     xs = np.arange(start, stop, 0.8 * tall / period)
     return [
-        place(x if right else WIDTH - x, t / period, right=right, tall=tall, floor=floor)
+        place(x if right else WIDTH - x, t / period, right=right, tall=tall, **more)
         for t, x in enumerate(xs)
     ]
 
@@ -74,12 +75,12 @@ def film(masks, noise=0, drift=0, seed=0):
         yield cv2.convertScaleAbs(scene * light + grain[rng.integers(HEIGHT) :][:HEIGHT])
 
 
-def write_video(path, frames):
+def write_video(path, frames, rate=25):
     path.parent.mkdir(parents=True, exist_ok=True)
     codec = cv2.VideoWriter.fourcc(*("MJPG" if path.suffix == ".avi" else "mp4v"))
     writer = None
     for frame in frames:
-        writer = writer or cv2.VideoWriter(str(path), codec, 25, frame.shape[1::-1])
+        writer = writer or cv2.VideoWriter(str(path), codec, rate, frame.shape[1::-1])
         writer.write(frame)
     writer.release()
     return path

@@ -51,6 +51,16 @@ def test_layouts(source, out, names, labels, wrapper):
         ("ann_1 ann_2 bob_1", "ann ann bob"),
         ("subject_01_a subject_01_b subject_02_a", "subject_01 subject_01 subject_02"),
         ("ann bob", "ann bob"),
+        ("Ann_1 ann-2 bob_1", "Ann Ann bob"),
+        ("Gait_ann_1 gait-bob_1 gait_cy_1", "Gait_ann gait-bob gait_cy"),
+        ("P01_a P01walk1 P02-a p1-2", "P01 P01 P02 P01"),
+        (
+            "day1_subject_01 day1_subject_02 day2_Subject1 test",
+            "subject_01 subject_02 subject_01 test",
+        ),
+        ("2024-03-05_ann 2024-03-05_bob 2024-03-06_ann", "ann bob ann"),
+        ("ann_p1 ann_p2 david1_a", "ann ann david1"),
+        ("videos/P01_a videos/P01_b videos/P02_a", "P01 P01 P02"),
     ],
 )
 def test_loose_videos_are_grouped_by_name(source, out, names, subjects):
@@ -104,26 +114,27 @@ def test_casia_a_views_tell_walking_away_from_towards(source, out):
 
 
 def test_a_manifest_gives_the_labels_and_they_stay_text(source, out):
-    write_frames(source / "a/frames", in_view())
+    write_frames(source / "e\u0301/frames", in_view())
     scenes.write_video(source / "b.avi", scenes.film(scenes.crossing()))
     listing = source / "walks.csv"
-    text = "Path;Subject;shoes\r\na\\frames;../../x;=1+1\r\n;;\r\nb.avi;NA;\r\n"
+    text = "Walks\r\nFile name;ID;shoes;Pass\r\né\\frames;../../x;=1+1;7\r\n;;\r\nb.avi;NA;\r\n"
     listing.write_text(text, encoding="utf-8-sig")
     prepare(listing, out)
     assert [(row["subject"], row["sequence"], row["shoes"]) for row in rows(out)] == [
         ("../../x", "frames", "'=1+1"),
         ("NA", "b", ""),
     ]
+    assert [(row["own_pass"], row["pass"]) for row in rows(out)] == [("7", "1"), ("", "1")]
     assert all((out / row["path"]).resolve().parents[2] == out.resolve() for row in rows(out))
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("file,who\na.mp4,ann\n", "`path` and `subject`"),
+        ("file,who\na.mp4,ann\n", "'path' and 'subject'"),
         ("path,subject\nb.mp4,ann\n", "row 2.*b.mp4"),
         ("path,subject\na.mp4,ann\n./a.mp4,bob\n", "same walk"),
-        ("", "cannot be read"),
+        ("", "found: nothing"),
     ],
 )
 def test_a_bad_manifest_is_one_message(source, out, text, message):

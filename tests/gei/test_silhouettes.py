@@ -46,6 +46,7 @@ ENCODINGS = {
     "1-bit": lambda mask: Image.fromarray(mask > 0),
     "0/1": lambda mask: Image.fromarray(mask // 255),
     "palette": palette,
+    "black on white": lambda mask: Image.fromarray(~mask),
     "RGB": lambda mask: Image.fromarray(mask).convert("RGB"),
     "alpha": lambda mask: Image.fromarray(np.dstack([mask | 255] * 3 + [mask])),
     "16-bit": lambda mask: Image.fromarray(mask.astype(np.uint16) * 257),
@@ -180,7 +181,7 @@ def test_unusable_folders_and_files_are_listed_and_the_rest_is_done(source, out)
     listed = reasons(out)
     assert listed.keys() == expected.keys()
     assert all(words in listed[item] for item, words in expected.items())
-    assert sum(summary.left_out.values()) == 7 and "2 x holds less than one" in str(summary)
+    assert sum(summary.left_out.values()) == 7 and "in full view (2)" in str(summary)
 
 
 @pytest.mark.parametrize("count", [3, 11])

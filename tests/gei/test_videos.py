@@ -1,3 +1,5 @@
+import re
+import struct
 import tracemalloc
 
 import cv2
@@ -96,6 +98,45 @@ def test_frames_missing_from_the_timestamps_keep_their_numbers(source):
     assert [number for number, _ in video.read_video(path)[1]] == [1, 2, 3, 6, 7, 8, 9, 10]
 
 
+def patched(path, box, skip, form, *values):
+    """Rewrites fields of an MP4's box."""
+    data = bytearray(path.read_bytes())
+    struct.pack_into(form, data, data.rindex(box) + skip, *values)
+    path.write_bytes(data)
+    return path
+
+
+@pytest.mark.parametrize("turned", [False, True])
+def test_frames_are_read_upright_and_with_square_pixels(source, turned):
+    marked = np.zeros((120, 320, 3), np.uint8)
+    marked[:40, :80] = 255
+    stored = cv2.resize(np.rot90(marked) if turned else marked, (60, 320) if turned else (160, 120))
+    path = write_video(source / "walk.mp4", [stored] * 2)
+    patched(path, b"tkhd", 80, ">I", stored.shape[1] * 2 << 16)  # the width to show
+    if turned:
+        patched(path, b"tkhd", 44, ">5i", 0, 1 << 16, 0, -1 << 16, 0)
+    frame = next(video.read_video(path)[1])[1]
+    assert frame.shape == (60, 160, 3) and np.abs(frame - marked[::2, ::2].astype(int)).mean() < 3
+
+
+def test_a_video_trimmed_without_re_encoding_is_whole(source):
+    path = write_video(source / "walk.mp4", film(blank(50)), rate=10)
+    patched(path, b"elst", 12, ">II", 4000, 10 * 1024)  # four seconds, after ten frames
+    assert [number for number, _ in video.read_video(path)[1]] == list(range(1, 41))
+
+
+def test_damage_is_not_taken_for_trimming(source):
+    path = write_video(source / "walk.avi", film(blank(50)))
+    data = bytearray(path.read_bytes())
+    starts = [found.start() for found in re.finditer(b"\xff\xd8\xff", data)]
+    for start in starts[20:]:
+        size = struct.unpack_from("<I", data, start - 4)[0]
+        data[start : start + size] = bytes(size)
+    path.write_bytes(data)
+    with pytest.raises(InputError, match="cut short at frame 20 of 50"):
+        list(video.read_video(path)[1])
+
+
 def test_large_frames_are_shrunk_and_huge_ones_refused(source, out, monkeypatch):
     path = write_video(source / "ann.avi", (cv2.resize(f, (1600, 600)) for f in film(blank(2))))
     assert next(video.read_video(path)[1])[1].shape == (480, 1280, 3)
@@ -107,10 +148,10 @@ def test_large_frames_are_shrunk_and_huge_ones_refused(source, out, monkeypatch)
 def test_memory_does_not_grow_with_the_length_of_a_video(source, tmp_path):
     frames = [frame[::2, ::2].copy() for frame in film(crossing() + blank(30))]
     peaks = []
-    for run, passes in enumerate([1, 3, 12]):  # the first pays for the imports
+    for run, passes in enumerate([1, 2, 6]):  # the first pays for the imports
         path = write_video(source / f"{run}.avi", frames * passes)
         tracemalloc.start()
         assert prepare(path, tmp_path / str(run), size=32).geis == passes
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
-    assert peaks[2] < 1.1 * peaks[1]
+    assert peaks[2] < 1.04 * peaks[1]

@@ -7,9 +7,21 @@ from gaitray.errors import InputError, UnfinishedError
 
 if TYPE_CHECKING:
     from gaitray import stats
-    from gaitray.api import load_results, predict, run
+    from gaitray.api import compare, export, load_results, plan, predict, run, status, write_report
 
-__all__ = ["InputError", "UnfinishedError", "load_results", "predict", "run", "stats"]
+__all__ = [
+    "InputError",
+    "UnfinishedError",
+    "compare",
+    "export",
+    "load_results",
+    "plan",
+    "predict",
+    "run",
+    "stats",
+    "status",
+    "write_report",
+]
 
 
 def __getattr__(name: str) -> Any:
@@ -19,3 +31,7 @@ def __getattr__(name: str) -> Any:
     if name in __all__:
         return getattr(import_module("gaitray.api"), name)
     raise AttributeError(f"module 'gaitray' has no attribute '{name}'")
+
+
+def __dir__() -> list[str]:
+    return __all__

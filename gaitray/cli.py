@@ -1,5 +1,8 @@
 """Arguments in, text out. Each command imports only what it needs."""
 
+import atexit
+import errno
+import gc
 import signal
 import sys
 from collections.abc import Iterator
@@ -10,7 +13,9 @@ from typing import Annotated, Literal
 import typer
 from typer import Argument, Option
 
+from gaitray import api, shipped
 from gaitray.errors import DISK_FULL, InputError, UnfinishedError
+from gaitray.study import FEATURE_GB
 
 app = typer.Typer(
     help="Distributed studies for gait research, with statistics that say what is real.",
@@ -29,8 +34,11 @@ Store = Annotated[Path | None, Option(help="Where finished jobs are kept; by def
 Workers = Annotated[
     int | None, Option(min=1, help="The most jobs at once; by default a core each.")
 ]
+Gpus = Annotated[int | None, Option(min=0, help="The GPUs to use; by default all.")]
+Address = Annotated[str | None, Option(help="A Ray cluster to join: HOST:PORT or auto.")]
 FeatureGb = Annotated[float, Option(min=0, help="The disk budget for stored frozen features.")]
 
+_BAD_PLACE = (errno.EACCES, errno.EROFS, errno.ENOTDIR, errno.EEXIST, errno.ENAMETOOLONG)
 _RESUME = "Run the same command again to resume: finished jobs are kept."
 
 
@@ -39,11 +47,11 @@ def run(
     study: Study,
     out: Out = None,
     workers: Workers = None,
-    gpus: Annotated[int | None, Option(min=0, help="The GPUs to use; by default all.")] = None,
-    address: Annotated[str | None, Option(help="A Ray cluster to join: HOST:PORT or auto.")] = None,
+    gpus: Gpus = None,
+    address: Address = None,
     store: Store = None,
     tracking_uri: Annotated[str | None, Option(help="An MLflow server to log to.")] = None,
-    feature_gb: FeatureGb = 20,
+    feature_gb: FeatureGb = FEATURE_GB,
 ) -> None:
     """Run or resume a study."""
     with _resumable():
@@ -60,30 +68,24 @@ def plan(
     out: Out = None,
     workers: Workers = None,
     store: Store = None,
-    feature_gb: FeatureGb = 20,
+    feature_gb: FeatureGb = FEATURE_GB,
 ) -> None:
-    """Show a study's cells and jobs, what is stored already, and what the rest would cost."""
-    from gaitray import runner
-
-    print(runner.preview(study, runner.Options(out, store, workers, feature_gb=feature_gb)))
+    """Show what a run would do, and estimate its time and disk."""
+    print(api.plan(study, out, workers=workers, store=store, feature_gb=feature_gb))
 
 
 @app.command()
 def status(folder: Folder) -> None:
     """Show how far a study has come, and what failed. Exits with 1 unless it is done."""
-    from gaitray.study.folder import Folder
-
-    progress = Folder(folder).progress()
-    print(progress.summary())
-    raise typer.Exit(1 if progress.missing else 0)
+    progress = api.status(folder)
+    print(progress)
+    raise typer.Exit(0 if progress.done else 1)
 
 
 @app.command()
 def report(folder: Folder) -> None:
-    """Write the tables, the report and MLflow anew, even from a half-done study or an export."""
-    from gaitray import publisher
-
-    print(publisher.report(folder))
+    """Write the tables, the report and MLflow anew. A half-done study or an export will do."""
+    print(api.write_report(folder))
 
 
 @app.command()
@@ -95,33 +97,39 @@ def compare(
     second: Annotated[str, Argument(help="What differs in the other, such as occlusion=clean.")],
 ) -> None:
     """Test the difference between two cells."""
-    from gaitray.publisher import current_results
-    from gaitray.report import compare_cells
-    from gaitray.study.selection import select_cell
-
-    results = current_results(folder)
-    a = select_cell(results.record, first)
-    print(compare_cells(results, a, select_cell(results.record, second, like=a)))
+    print(api.compare(folder, first, second))
 
 
 @app.command()
 def predict(
-    study: Study,
+    study: Annotated[str, Argument(help="A study's output folder, or its file.")],
     cell: Annotated[str, Argument(help="A cell, such as task=gender,backbone=cnn.")],
-    data: Data,
+    data: Annotated[Path, Argument(help="A GEI, a folder of them, or a manifest.")],
     table: Annotated[Path, Argument(metavar="CSV", help="A new file, for the predictions.")],
     labels: Labels = None,
     occlude: Annotated[bool, Option("--occlude", help="Apply the cell's occlusion first.")] = False,
     out: Out = None,
+    workers: Workers = None,
+    gpus: Gpus = None,
+    address: Address = None,
 ) -> None:
-    """Fit one cell on all the study's subjects, and apply it to new GEIs."""
-    from gaitray import api
+    """Fit one cell on all subjects, and apply it to new GEIs."""
     from gaitray.files import write_csv
 
     if table.exists():
         raise InputError(f"{table} exists already: name a new file.")
     with _resumable():
-        predicted = api.predict(study, cell, data, labels=labels, occlude=occlude, out=out)
+        predicted = api.predict(
+            study,
+            cell,
+            data,
+            labels=labels,
+            occlude=occlude,
+            out=out,
+            workers=workers,
+            gpus=gpus,
+            address=address,
+        )
     write_csv(table, predicted.table)
     print(predicted)
 
@@ -135,20 +143,17 @@ def ui(folder: Folder, port: Annotated[int, Option(min=1, max=65535)] = 5000) ->
 
 
 @app.command()
-def export(folder: Folder, destination: Annotated[Path, Argument(metavar="DEST")]) -> None:
-    """Copy the predictions and provenance, which are safe to hand out: no images, no models."""
-    from gaitray.publisher import current_results
-    from gaitray.study.folder import Folder
-
-    Folder(current_results(folder).folder).export(destination)
+def export(
+    folder: Folder, destination: Annotated[Path, Argument(metavar="DEST", help="A new folder.")]
+) -> None:
+    """Copy the predictions and provenance, to hand out. They hold no image or model."""
+    api.export(folder, destination)
     print(f"Exported. `gaitray report {destination}` rebuilds every number from it.")
 
 
 @app.command()
-def init(name: Annotated[str, Argument(help="A shipped study, protocol or search space.")]) -> None:
+def init(name: Annotated[str, Argument(help=shipped.listing())]) -> None:
     """Copy a shipped file here, to edit."""
-    from gaitray import shipped
-
     print(f"Wrote {shipped.copy(name)}")
 
 
@@ -160,7 +165,7 @@ def check(
         "runs/check"
     ),
 ) -> None:
-    """Show what was found in a data set, and what is left out and why."""
+    """Show what a data set holds, and what is left out and why."""
     from gaitray.data import check, load
     from gaitray.files import PRIVATE
 
@@ -215,6 +220,9 @@ def _resumable() -> Iterator[None]:
 
 
 def main() -> None:
+    # Most objects are libraries' and never garbage. Collecting them slows the start and the exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="gaitray")
     except InputError as error:
@@ -223,6 +231,9 @@ def main() -> None:
     except UnfinishedError as error:
         sys.exit(f"{error}\nNot finished. {_RESUME}")
     except OSError as error:
-        if error.errno not in DISK_FULL:
+        if error.errno in DISK_FULL:
+            sys.exit(f"The disk is full ({error}). Free some space.\nNot finished. {_RESUME}")
+        if error.errno not in _BAD_PLACE or not error.filename:
             raise
-        sys.exit(f"The disk is full ({error}). Free some space.\nNot finished. {_RESUME}")
+        print(f"Error: {error.filename}: {error.strerror}. Choose another path.", file=sys.stderr)
+        sys.exit(2)

@@ -1,7 +1,9 @@
 """One study, from its file to its report."""
 
 import os
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from gaitray.data import check
@@ -9,12 +11,14 @@ from gaitray.display import Display, duration
 from gaitray.errors import InputError, UnfinishedError
 from gaitray.files import file_stem
 from gaitray.publisher import publish
+from gaitray.study import FEATURE_GB
 from gaitray.study.cohort import load_cohort
 from gaitray.study.describe import index_of
 from gaitray.study.examples import write_examples
 from gaitray.study.folder import Folder
-from gaitray.study.index import Progress
-from gaitray.study.planner import FEATURE_GB, Plan, make_plan
+from gaitray.study.index import Index, Progress
+from gaitray.study.jobs.base import REMARKS
+from gaitray.study.planner import Plan, make_plan
 from gaitray.study.results import Results
 from gaitray.study.spec.study import Study, read_study
 from gaitray.study.store import Store
@@ -27,8 +31,8 @@ _TRACKERS = ("http://", "https://", "sqlite:///", "postgresql", "mysql", "mssql"
 class Options:
     """Where a study runs and is kept. None of it changes a result."""
 
-    out: Path | None = None
-    store: Path | None = None
+    out: str | Path | None = None
+    store: str | Path | None = None
     workers: int | None = None
     gpus: int | None = None
     address: str | None = None
@@ -51,67 +55,76 @@ def run(source: str | Path, options: Options) -> tuple[Results, str]:
         findings = check.check(plan.cohort.dataset, list(plan.cohort.labels))
         check.write_items(findings, folder.path / "data-check.csv")
         folder.save(progress.index)
-        told = [check.summary(findings), *plan.cohort.splits.gaps[:10], progress.summary()]
+        told = [check.summary(findings), *plan.cohort.splits.gaps[:10], str(progress)]
         display.tell("\n".join(told))
         if progress.missing:
-            _execute(plan, progress, folder, options, display)
+            note = partial(_note_failures, folder, progress.index)
+            execute(plan, progress.missing, progress.store, options, display, note)
             progress = Progress(progress.index, progress.store)
         write_examples(plan, progress.store, folder.path / "examples")
         summary = publish(folder, progress)
+    results = Results(folder.path)
+    if remarks := results.record.provenance.get(REMARKS):
+        display.tell(remarks)
     if progress.missing:
-        raise UnfinishedError(f"{summary}\n\n{progress.summary()}")
-    return Results(folder.path), summary
+        raise UnfinishedError(f"{summary}\n\n{progress}")
+    return results, summary
 
 
 def preview(source: str | Path, options: Options) -> str:
     """What `run` would do and what it would cost. Nothing is written."""
+    from rich.filesize import decimal
+
     from gaitray.study.estimate import Estimator
     from gaitray.study.jobs.process import prepare_process
 
     study = read_study(source)
     plan, progress = plan_and_progress(study, folder_of(study, options), options, cached=False)
     if not progress.missing:
-        return f"{progress.summary()}\nNothing is left to run."
+        return f"{progress}\nNothing is left to run."
     prepare_process()
     cost = Estimator(plan.workshop(progress.store)).total([plan.jobs[k] for k in progress.missing])
     workers = min(options.workers or os.cpu_count() or 1, len(progress.missing))
     wall = cost.seconds / workers + FIXED_SECONDS + CELL_SECONDS * len(plan.scores)
     return (
-        f"{progress.summary()}\nEstimated disk space: {cost.bytes / 1e9:,.2f} GB\n"
+        f"{progress}\nEstimated disk space: {decimal(int(cost.bytes))}\n"
         f"Estimated time: {duration(wall)} with {workers} workers on this machine's processor "
         f"({duration(cost.seconds)} of one core). GPUs are not estimated."
     )
 
 
 def folder_of(study: Study, options: Options) -> Folder:
-    return Folder((options.out or Path("runs", file_stem(study.name))).resolve())
+    return Folder(Path(options.out or Path("runs", file_stem(study.name))).resolve())
 
 
 def plan_and_progress(
     study: Study, folder: Folder, options: Options, cached: bool
 ) -> tuple[Plan, Progress]:
-    location = options.store.resolve() if options.store else Path("store")
+    location = Path(options.store).resolve() if options.store else Path("store")
+    if location.is_relative_to(folder.path):  # so that the folder can move
+        location = location.relative_to(folder.path)
     store = Store(folder.path / location)
     cohort = load_cohort(study, store.root / "images" if cached else None)
     plan = make_plan(study, cohort, options.feature_gb)
     return plan, Progress(index_of(plan, location, options.tracking_uri), store)
 
 
-def _execute(
-    plan: Plan, progress: Progress, folder: Folder, options: Options, display: Display
+def execute(
+    plan: Plan,
+    keys: Iterable[str],
+    store: Store,
+    options: Options,
+    display: Display,
+    on_failure: Callable[[dict[str, str]], None],
 ) -> None:
     from gaitray.cluster.sweep import Hardware, sweep
 
-    def note_failures(failures: dict[str, str]) -> None:
-        if len(failures) > len(progress.index.failures):
-            progress.index.failures = dict(failures)
-            folder.save(progress.index)
+    jobs = [plan.jobs[key] for key in keys]
+    hardware = Hardware(options.address, options.workers, options.gpus)
+    sweep(jobs, plan.workshop(store), hardware, display, on_failure, plan.study.included)
 
-    sweep(
-        [plan.jobs[key] for key in progress.missing],
-        plan.workshop(progress.store),
-        Hardware(options.address, options.workers, options.gpus),
-        display,
-        note_failures,
-        plan.study.included,
-    )
+
+def _note_failures(folder: Folder, index: Index, failures: dict[str, str]) -> None:
+    if len(failures) > len(index.failures):
+        index.failures = dict(failures)
+        folder.save(index)

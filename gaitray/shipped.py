@@ -16,6 +16,11 @@ def names(folder: Path) -> list[str]:
     return sorted(path.stem for path in folder.glob("*.yaml"))
 
 
+def listing() -> str:
+    kinds = {"Studies": STUDIES, "Protocols": PROTOCOLS, "Search spaces": SPACES}
+    return " ".join(f"{kind}: {', '.join(names(folder))}." for kind, folder in kinds.items())
+
+
 def locate(name: str, folder: Path, kind: str, beside: Path = Path()) -> Path:
     """The user's file of that name, or their copy of the shipped one, or that one itself."""
     own = beside / Path(name).expanduser()
@@ -24,7 +29,9 @@ def locate(name: str, folder: Path, kind: str, beside: Path = Path()) -> Path:
             return file
     if name in names(folder):
         return folder / f"{name}.yaml"
-    raise InputError(f"there is no file {own}, and it is an {unknown(kind, name, names(folder))}")
+    if own.suffix or len(Path(name).parts) > 1:
+        raise InputError(f"there is no file {own}: check the path.")
+    raise InputError(f"there is no file {own}; {unknown(kind, name, names(folder))}")
 
 
 def copy(name: str) -> Path:

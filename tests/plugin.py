@@ -29,6 +29,8 @@ class Centroid(Classifier):
         time.sleep(self.seconds)
         while self.gate and Path(self.gate).exists():
             time.sleep(0.05)
+        if self.noise == 0:
+            context.tell("There is no noise.")
         if self.noise > 900:
             raise DivergedError("the loss is not finite")
         means = np.stack([inputs[labels == label].mean(0) for label in np.unique(labels)])
@@ -81,9 +83,11 @@ class Poisoned(Centroid):
 @dataclass(frozen=True, kw_only=True)
 class Fill(Restorer):
     share: float = 1.0
+    noise: int = 0
 
     def fit(self, images, occlusions, context):
-        mean = (self.share * images.mean(0)).astype(np.uint8)
+        noise = self.noise * np.random.default_rng(context.seed).random(images.shape[1:])
+        mean = (self.share * images.mean(0) + noise).clip(0, 255).astype(np.uint8)
         return lambda hidden, masks: np.where(masks, mean, hidden)
 
 

@@ -1,10 +1,12 @@
 """From the store to the tables of the output folder."""
 
 from collections import defaultdict
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from safetensors import SafetensorError
 
 from gaitray.files import write_csv, write_text
 from gaitray.study.index import Progress
@@ -18,7 +20,7 @@ _SITE = ["model", "scope", "protocol", "repeat", "fold"]
 
 def collect(progress: Progress, folder: Path) -> Results:
     """Writes all that is finished, whether or not the study is."""
-    PredictionWriter(progress).write(folder / "predictions.parquet")
+    made_with = PredictionWriter(progress).write(folder / "predictions.parquet")
     write_text(folder / "study.yaml", progress.index.source)
     generated = progress.record.generated
     write_csv(folder / "restoration.csv", _restoration(progress).assign(generated=generated))
@@ -26,18 +28,19 @@ def collect(progress: Progress, folder: Path) -> Results:
         write_csv(folder / "candidates.csv", candidates.assign(generated=generated))
     else:
         (folder / "candidates.csv").unlink(missing_ok=True)
-    provenance = progress.record.provenance | _made_with(progress)
+    provenance = progress.record.provenance | _provenance(progress, made_with)
     progress.record.model_copy(update={"provenance": provenance}).save(folder)
     return Results(folder)
 
 
-def _made_with(progress: Progress) -> dict[str, str]:
+def _provenance(progress: Progress, read: dict[str, dict[str, str]]) -> dict[str, str]:
     """The versions and hardware that ran the jobs, which may not be today's."""
-    store, found = progress.store, defaultdict(set)
-    for key in filter(store.has, progress.index.jobs):
-        for name, value in store.notes(key)["made_with"].items():
-            found[name].add(value)
-    return {name: "; ".join(sorted(values)) for name, values in found.items()}
+    found = defaultdict(set)
+    for key in progress.index.jobs.keys() - progress.missing.keys():
+        with suppress(OSError, SafetensorError):  # a model that nothing needs may be gone
+            for name, value in (read.get(key) or progress.store.notes(key)["made_with"]).items():
+                found[name].add(value)
+    return {name: "; ".join(sorted(values)) for name, values in sorted(found.items())}
 
 
 def _restoration(progress: Progress) -> pd.DataFrame:

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from gaitray.data import Dataset
-from gaitray.errors import InputError
+from gaitray.data.spelling import match_key, some
 from gaitray.study.cohort import Cohort
 from gaitray.study.jobs.base import Job
 from gaitray.study.jobs.classify import Score
-from gaitray.study.jobs.restore import RestoreAsGiven
+from gaitray.study.jobs.restore import RestoreNew
 from gaitray.study.jobs.view import View
 from gaitray.study.planner import Plan, add_job
 from gaitray.study.planner.recipes import Recipes
@@ -19,76 +19,84 @@ from gaitray.study.protocols import Split
 from gaitray.study.record import IDENTITY, Cell
 from gaitray.study.store import Store
 
+_UNLABELLED = "no label"
+
 
 @dataclass(frozen=True)
 class Predicted:
-    table: pd.DataFrame  # sample, subject, label, predicted, scored, p_<class>
+    table: pd.DataFrame  # sample, subject, label, predicted, scored, why_not, generated, p_<class>
     scores: dict[str, float]  # accuracy and balanced accuracy; empty if nothing could be scored
 
     def __str__(self) -> str:
-        lines = [f"Predicted {len(self.table):,} GEIs."]
-        if self.table["generated"].any():
+        table = self.table
+        counts = (f"{name} {n:,}" for name, n in table["predicted"].value_counts().items())
+        lines = [f"Predicted: {some(counts)}"]
+        if table["generated"].any():
             lines += ["The model was trained on generated walkers, not real people."]
-        if known := (self.table["label"].notna() & ~self.table["scored"]).sum():
-            lines += [f"{known:,} are not scored: the model trained on that subject or image."]
+        for reason, rows in table[~table["scored"]].groupby("why_not"):
+            if reason != _UNLABELLED or len(rows) < len(table):
+                lines += [f"Not scored ({reason}): {len(rows):,}, such as {rows['sample'].iloc[0]}"]
+        if self.scores:
+            scored = table[table["scored"]]
+            lines += [f"Scored: {len(scored):,} GEIs of {scored['subject'].nunique():,} subjects"]
         return "\n".join(lines + [f"{name}: {value:.1%}" for name, value in self.scores.items()])
 
 
 class Deployment:
     def __init__(self, plan: Plan, cell: Cell, new: Dataset, occlude: bool) -> None:
-        old = plan.cohort.dataset
+        old, splits = plan.cohort.dataset, plan.cohort.splits
         self._cohort, self._task, self._new = plan.cohort, cell.task, new
         rows = np.arange(len(old.table) + len(new.table))
         train, test = np.split(rows, [len(old.table)])
-        split = Split("all", 0, 0, np.setdiff1d(train, plan.cohort.splits.set_aside), test, {})
+        split = Split("all", 0, 0, train, test, {})
         table = pd.concat([old.table, new.table], ignore_index=True)
         both = Cohort(
             replace(old, images=np.concatenate([old.images, new.images]), table=table),
             plan.cohort.labels.reindex(rows),  # the new labels reach no job
-            replace(plan.cohort.splits, splits=[split]),
+            replace(splits, splits=[split]),
         )
+        # A single search has made its choice already. A nested one is made again, on everyone.
+        tuned_in = splits.splits[plan.scores[cell][0][0]] if len(splits.set_aside) else None
         recipes = Recipes(plan.study, both, feature_budget=0)
-        work = SplitWork(plan.study, both, recipes, split)
-        fit = replace(work.fit(cell), stored=True)
+        work = SplitWork(plan.study, both, recipes, split, tuned_in)
         view = work.tested((cell.occlusion, cell.mode, cell.method))
-        if not occlude:
-            view = _as_given(view)
+        if view.restore:
+            same = {field.name: getattr(view.restore, field.name) for field in fields(view.restore)}
+            restore = RestoreNew(**same | {"measured": False}, occluded=not occlude)
+            view = replace(view, restore=restore)
+        elif not occlude:
+            view = View(view.rows)
         jobs: dict[str, Job] = {}
+        fit = replace(work.fit(cell), stored=True)
         self._key = add_job(jobs, Score(fit, view, title=f"score {cell.backbone}"))
         self.plan = replace(plan, cohort=both, jobs=jobs)
 
     def result(self, store: Store) -> Predicted:
         arrays, new, old = store.load(self._key).arrays, self._new.table, self._cohort.dataset
-        known = self._cohort.classes[self._task]
-        classes = np.array(known)[arrays["classes"]]
-        label = new.reindex(columns=["subject" if self._task == IDENTITY else self._task]).iloc[
-            :, 0
-        ]
-        if label.notna().any() and not label.isin(known).any():
-            raise InputError(
-                f"The new '{self._task}' labels ({label.dropna().iloc[0]}, ...) are none of the "
-                f"study's ({', '.join(known[:6])}): spell them alike."
-            )
-        seen = new["digest"].isin(old.table["digest"])
-        if self._task != IDENTITY:
-            seen |= new["subject"].isin(old.table["subject"])
+        classes = np.array(self._cohort.classes[self._task])[arrays["classes"]]
+        column = "subject" if self._task == IDENTITY else self._task
+        spelt = {match_key(name): name for name in classes.tolist()}
+        label = new.reindex(columns=[column])[column].astype(object)
+        label = label.map(lambda name: spelt.get(match_key(name), name), na_action="ignore")
+        met = new["subject"].map(match_key).isin(old.table["subject"].map(match_key))
+        reasons = {
+            _UNLABELLED: label.isna(),
+            "the image is in the study": new["digest"].isin(old.table["digest"]),
+            "the subject is in the study": met & (self._task != IDENTITY),
+            f"the label is none of {some(classes.tolist())}": ~label.isin(classes),
+        }
+        why_not = np.select(list(reasons.values()), list(reasons), "")
         table = new[["sample", "subject"]].assign(
             label=label,
             predicted=classes[arrays["values"].argmax(1)],
-            scored=label.notna() & ~seen,
+            scored=why_not == "",
+            why_not=why_not,
             generated=old.generated,
         )
         scored = table[table["scored"]]
         right = scored["label"] == scored["predicted"]
-        balanced = right.groupby(scored["label"]).mean().mean()
+        scores = {"accuracy": right, "balanced_accuracy": right.groupby(scored["label"]).mean()}
         return Predicted(
             table.join(pd.DataFrame(arrays["values"], columns=[f"p_{name}" for name in classes])),
-            {"accuracy": right.mean(), "balanced_accuracy": balanced} if len(scored) else {},
+            {name: float(shares.mean()) for name, shares in scores.items() if len(scored)},
         )
-
-
-def _as_given(view: View) -> View:
-    if view.restore is None:
-        return View(view.rows)
-    same = {field.name: getattr(view.restore, field.name) for field in fields(view.restore)}
-    return replace(view, restore=replace(RestoreAsGiven(**same), measured=False))

@@ -27,6 +27,7 @@ def index_of(plan: Plan, store: Path, tracking_uri: str | None = None) -> Index:
     return Index(
         record=_record(plan, scores),
         source=plan.study.document.source,
+        file=plan.study.document.path.resolve(),
         store=store,
         tracking_uri=tracking_uri,
         samples=table["sample"].tolist(),

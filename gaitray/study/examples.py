@@ -6,10 +6,10 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from gaitray.arrays import Images
-from gaitray.files import atomic, file_stem, renew
+from gaitray.files import atomic, file_stem, renew, write_text
 from gaitray.images import resize
 from gaitray.occlusion import hide
-from gaitray.study.jobs.restore import Restore
+from gaitray.study.keys import digest
 from gaitray.study.planner import Plan
 from gaitray.study.store import Store
 
@@ -17,20 +17,29 @@ SHOWN, SIDE, CAPTION = 6, 128, 130
 
 
 def write_examples(plan: Plan, store: Store, folder: Path) -> None:
-    renew(folder, [f"{file_stem(name)}.png" for name in plan.study.occlusions])
+    """Unless they are there already."""
     dataset, split = plan.cohort.dataset, plan.cohort.splits.splits[0]
+    files = {name: f"{file_stem(name)}.png" for name in plan.study.occlusions}
+    restored: dict[str, dict[str, tuple[str, int]]] = {name: {} for name in files}
+    for (name, mode, method, protocol), [(key, number), *_] in plan.qualities.items():
+        if mode != "none" and protocol == split.protocol and store.has(key):
+            restored[name][f"{mode} {method}"] = key, number
+    stamp = digest([plan.cohort.rows(split.test), plan.study.occlusions, restored])
+    drawn = folder / ".drawn"
+    whole = all((folder / file).exists() for file in (drawn.name, *files.values()))
+    if whole and drawn.read_text() == stamp:
+        return
+    drawn.unlink(missing_ok=True)
+    renew(folder, files.values())
     shown = np.unique(np.linspace(0, len(split.test) - 1, SHOWN).astype(int))
     clean = dataset.images[split.test[shown]]
     for name, occlusion in plan.study.occlusions.items():
         rows = {"clean": clean, "occluded": hide(clean, occlusion.masks(clean))}
-        for (of, mode, method, protocol), [(key, number), *_] in plan.qualities.items():
-            wanted = (of, protocol) == (name, split.protocol) and isinstance(
-                plan.jobs[key], Restore
-            )
-            if wanted and store.has(key):
-                rows[f"{mode} {method}"] = store.load(key, f"{number}/images").arrays[""][shown]
-        with atomic(folder / f"{file_stem(name)}.png") as scratch:
-            _sheet(rows, "\n(generated)" * dataset.generated).save(scratch)
+        for caption, (key, number) in restored[name].items():
+            rows[caption] = store.load(key, f"{number}/images").arrays[""][shown]
+        with atomic(folder / files[name]) as scratch:
+            _sheet(rows, "\n(generated)" * dataset.generated).save(scratch, compress_level=1)
+    write_text(drawn, stamp)
 
 
 def _sheet(rows: dict[str, Images], remark: str) -> Image.Image:

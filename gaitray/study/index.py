@@ -23,6 +23,7 @@ class Index(BaseModel):
     format: Literal[1] = 1
     record: Record
     source: str  # the study file's text
+    file: Path | None = None  # and where it was
     store: Path  # relative to the output folder if inside it, so that the folder can move
     tracking_uri: str | None
     samples: list[str]
@@ -72,7 +73,11 @@ class Progress:
             cells.append(state.model_copy(update={"state": name, "reason": reason}))
         return self.index.record.model_copy(update={"cells": cells})
 
-    def summary(self) -> str:
+    @property
+    def done(self) -> bool:
+        return not self.missing
+
+    def __str__(self) -> str:
         record, jobs = self.record, self.index.jobs
         states = [cell.state for cell in record.cells]
         counts = ", ".join(f"{states.count(s)} {s}" for s in ("done", "waiting", "failed"))

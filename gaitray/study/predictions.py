@@ -22,11 +22,14 @@ class PredictionWriter:
         index = progress.index
         self._labels = {task: np.array(codes) for task, codes in index.labels.items()}
         self._tests = [np.array(split.test) for split in index.splits]
+        self._classes = {task: pa.array(names) for task, names in index.record.classes.items()}
         self._samples = pa.array(index.samples)
         self._subjects = pa.array(index.subjects).dictionary_encode()
         self._walks = pa.array(index.walks or [""]).dictionary_encode()
+        self._made_with: dict[str, dict[str, str]] = {}
 
-    def write(self, path: Path) -> None:
+    def write(self, path: Path) -> dict[str, dict[str, str]]:
+        """Returns the provenance of each job that it read."""
         record = self._index.record
         kept = [names for names in record.classes.values() if len(names) <= MAX_PROBABILITIES]
         classes = dict.fromkeys(name for names in kept for name in names)
@@ -47,6 +50,7 @@ class PredictionWriter:
                 done = [score for score in scores if score[1] not in self._progress.missing]
                 if done:
                     out.write_table(self._table(state.cell, done, schema))
+        return self._made_with
 
     def _table(self, cell: Cell, scores: list[tuple[int, str]], schema: pa.Schema) -> pa.Table:
         parts = [self._split(cell, number, key) for number, key in scores]
@@ -63,18 +67,19 @@ class PredictionWriter:
             "fold": np.repeat([split.fold for split in splits], sizes),
             "sample": self._walks.take(rows) if by_walk else _text(rows, self._samples),
             "subject": self._subjects.take(rows),
-            "label": _text(label, classes),
-            "predicted": _text(values.argmax(1), classes),
+            "label": _text(label, self._classes[cell.task]),
+            "predicted": _text(values.argmax(1), self._classes[cell.task]),
             "rank": 1 + ahead.sum(1),
             "generated": np.full(len(rows), self._index.record.generated),
             **{f"p_{name}": values[:, number] for number, name in enumerate(classes)},
         }
-        filled = [columns.get(field.name, pa.nulls(len(rows), field.type)) for field in schema]
-        return pa.Table.from_arrays(filled, schema=schema)
+        absent = pa.nulls(len(rows), pa.float32())  # the probabilities of another task's classes
+        return pa.table([columns.get(name, absent) for name in schema.names], schema=schema)
 
     def _split(self, cell: Cell, number: int, key: str) -> tuple[Array, Array]:
         """The rows that the cell counts in a split, and their probabilities for every class."""
         output, rows = self._progress.store.load(key), self._tests[number]
+        self._made_with[key] = output.notes["made_with"]
         counted = self._labels[cell.task][rows] >= 0
         if (subset := self._index.splits[number].subsets[cell.subset]) is not None:
             counted &= np.isin(rows, subset)

@@ -79,6 +79,10 @@ class Record(BaseModel):
     provenance: dict[str, str]  # versions and hardware
     gaps: list[str] = []  # what was left out or missing, a sentence each
 
+    @property
+    def grid(self) -> list[Cell]:
+        return [state.cell for state in self.cells]
+
     def save(self, folder: Path) -> None:
         write_text(folder / RECORD, self.model_dump_json())
 

@@ -38,7 +38,7 @@ class Store:
         arrays = {
             name: np.require(array, requirements="C") for name, array in output.arrays.items()
         }
-        with atomic(self._path(key)) as scratch:
+        with atomic(Path(self._path(key))) as scratch:
             scratch.write_bytes(save(arrays, {"notes": json.dumps(output.notes)}))
 
     def load(self, key: str, prefix: str = "") -> Output:
@@ -52,5 +52,7 @@ class Store:
         with safe_open(self._path(key), "np") as file:
             return json.loads(file.metadata()["notes"])
 
-    def _path(self, key: str) -> Path:
-        return self.root.joinpath(f"v{FORMAT}", key[:2], f"{key}.safetensors")
+    def _path(self, key: str) -> str:
+        return (
+            f"{self.root}/v{FORMAT}/{key[:2]}/{key}.safetensors"  # a Path takes as long as a read
+        )

@@ -10,8 +10,13 @@ import pytest
 from gaitray.data import load
 from gaitray.data.generated import generate
 from gaitray.images import read_grey, write_png
+from gaitray.occlusion import FAMILIES
+from gaitray.restorers import RESTORERS
+from gaitray.study import keys
+from gaitray.study.examples import SIDE, write_examples
+from gaitray.study.jobs import base
 from gaitray.study.store import Output, Store
-from tests.helpers import PLUGIN, perform, predictions, stored, write_geis, write_study
+from tests.helpers import PLUGIN, perform, planned, predictions, stored, write_geis, write_study
 
 GRID = {
     "include": PLUGIN,
@@ -91,6 +96,57 @@ def test_a_lost_model_is_refitted_only_when_it_is_needed(rerun, tmp_path):
             file.unlink()
     assert not rerun()
     assert rerun(occlusions=["topA", "topB"])["fit"] == 12
+
+
+def test_examples_are_drawn_again_only_when_they_would_differ(rerun, tmp_path):
+    def drawn(**changes):
+        rerun(**changes)
+        plan, progress = planned(tmp_path / "study.yaml")
+        write_examples(plan, progress.store, tmp_path / "examples")
+        sheet = tmp_path / "examples/topA.png"
+        return len(read_grey(sheet)) // SIDE, sheet.stat().st_mtime_ns
+
+    first = drawn()
+    assert first[0] == 4 and drawn(backbones=["knn"]) == first
+    assert drawn(restoration={"methods": ["mean"]})[0] == 3
+
+
+def test_a_raised_version_or_a_changed_label_or_setting_refits(rerun, tmp_path, monkeypatch):
+    assert rerun(backbones=[{"centroid": {"noise": 2}}]) == {"fit": 12, "score": 48}
+    table = pd.read_csv(tmp_path / "data/manifest.csv")
+    table["part"] = pd.factorize(table["subject"])[0] % 2
+    own_folds = {"validation": {"folds": "part"}}
+    table.to_csv(tmp_path / "data/manifest.csv", index=False)
+    rerun(**own_folds)
+    table.loc[table["subject"] == table["subject"][0], "age"] = "senior"
+    table.to_csv(tmp_path / "data/manifest.csv", index=False)
+    assert rerun(**own_folds) == {"fit": 1, "score": 4}
+    monkeypatch.setattr(RESTORERS["mean"], "version", 1000, raising=False)
+    keys._layout.cache_clear()
+    try:
+        assert rerun(**own_folds) == {"restore": 4, "score": 8}
+    finally:
+        keys._layout.cache_clear()
+
+
+def test_a_job_records_its_models_time_and_remarks(tmp_path):
+    backbones = [{"centroid": {"noise": 0, "seconds": 0.02}}]
+    results, jobs = perform(write_study(tmp_path, include=PLUGIN, backbones=backbones))
+    assert results.record.provenance["remarks"] == "There is no noise."
+    for job in jobs:
+        notes = Store(tmp_path / "out/store").notes(job.key)
+        assert 0.02 * (job.kind == "fit") < notes["model_seconds"] < notes["seconds"]
+
+
+@pytest.mark.parametrize("room", [0, 10**6])
+def test_kept_masks_are_those_drawn_afresh(tmp_path, monkeypatch, room):
+    monkeypatch.setattr(base, "KEPT_MASK_BYTES", room)
+    images = generate(30, subjects=12).images
+    shop = base.Workshop(images, {}, Store(tmp_path))
+    for index in (np.arange(0, 40, 2), np.arange(10, 30)):
+        for occlusion in FAMILIES["block"].values():
+            kept = shop.masks(occlusion, base.Rows(index, ""))
+            np.testing.assert_array_equal(kept, occlusion.masks(images[index]), strict=True)
 
 
 def test_the_store_keeps_arrays_of_any_layout(tmp_path):

@@ -1,55 +1,175 @@
+import shutil
+
+import numpy as np
 import pandas as pd
+import pytest
 from sklearn.neighbors import KNeighborsClassifier
 
-from gaitray import data
+import gaitray as api
+from gaitray import InputError, data, predictor
 from gaitray.images import write_png
 from gaitray.occlusion import FAMILIES, hide
-from gaitray.study.deployment import Deployment
-from gaitray.study.record import Cell
-from tests.helpers import gaitray, planned, write_geis, write_study
+from gaitray.study.folder import Folder
+from tests.helpers import PLUGIN, gaitray, planned, write_geis, write_study
 
 
 def old_and_new(folder, **changes):
-    table = write_geis(folder / "data", subjects=48)
+    table = write_geis(folder / "data", subjects=24)
     new = pd.factorize(table["subject"])[0] % 3 == 0
     table[~new].to_csv(folder / "data/old.csv", index=False)
     pd.concat([table[new], table[~new][:2]]).to_csv(folder / "data/new.csv", index=False)
-    return write_study(
-        folder,
-        data={"path": "data/old.csv", "size": 32},
-        backbones=[{"knn": {"neighbours": 1}}],
-        **changes,
-    )
+    usual = {
+        "data": {"path": "data/old.csv", "size": 32},
+        "backbones": [{"knn": {"neighbours": 1}}],
+    }
+    return write_study(folder, **usual | changes)
+
+
+def nearest(folder, column, images):
+    old = data.load(folder / "data/old.csv", size=32)
+    model = KNeighborsClassifier(1).fit(old.images.reshape(-1, 1024) / 255, old.table[column])
+    return list(model.predict(images.reshape(-1, 1024) / 255))
+
+
+def new_images(folder):
+    return data.load(folder / "data/new.csv", size=32).images
+
+
+def write_loose(folder, images):
+    for number, image in enumerate(images):
+        write_png(folder / f"walker {chr(97 + number)}.png", image)
+    return folder
+
+
+@pytest.fixture
+def ran(tmp_path, monkeypatch):
+    """Jobs run in this process, without Ray, and are listed here."""
+    ran = []
+
+    def execute(plan, keys, store, *_):
+        shop = plan.workshop(store)
+        for key in keys:
+            shop.perform(plan.jobs[key])
+            ran.append((plan.jobs[key], shop))
+
+    monkeypatch.setattr(predictor, "execute", execute)
+    monkeypatch.chdir(tmp_path)
+    return ran
 
 
 def test_a_cell_is_fitted_on_everyone_and_scores_only_strangers(tmp_path):
-    study = old_and_new(tmp_path)
-    output = gaitray("predict", study, "task=gender", "data/new.csv", "found.csv", cwd=tmp_path)
-    old, new = (data.load(tmp_path / "data" / name, size=32) for name in ("old.csv", "new.csv"))
-    model = KNeighborsClassifier(1).fit(old.images.reshape(-1, 1024) / 255, old.table["gender"])
+    study = old_and_new(tmp_path, validation={"search_subjects": 4})
+    arguments = ["task=gender", "data/new.csv", "found.csv", "--workers", 1]
+    output = gaitray("predict", study, *arguments, cwd=tmp_path)
     found = pd.read_csv(tmp_path / "found.csv")
-    assert list(found["predicted"]) == list(model.predict(new.images.reshape(-1, 1024) / 255))
+    assert list(found["predicted"]) == nearest(tmp_path, "gender", new_images(tmp_path))
     accuracy = found.query("scored").eval("label == predicted").mean()
-    assert "2 are not scored" in output and f"\naccuracy: {accuracy:.1%}" in output
+    assert "(the image is in the study): 2" in output and f"\naccuracy: {accuracy:.1%}" in output
 
 
-def test_images_that_come_occluded_are_restored_and_not_occluded_again(tmp_path):
-    study = old_and_new(tmp_path, occlusions=["leftB"], restoration={"methods": ["mean"]})
-    (plan, progress), clean = planned(study), data.load(tmp_path / "data/new.csv", size=32)
-    hidden = hide(clean.images, FAMILIES["block"]["leftB"].masks(clean.images))
-    for name, image in zip(clean.table["sample"], hidden, strict=True):
-        write_png(tmp_path / "data" / name, image)
-    given = data.load(tmp_path / "data/new.csv", size=32)
+def test_a_moved_folder_predicts_loose_images_and_fits_once(tmp_path, ran):
+    study = old_and_new(tmp_path)
+    Folder(tmp_path / "out").save(planned(study)[1].index)
+    images = new_images(tmp_path)[::6]
+    loose, wanted = write_loose(tmp_path / "loose", images), nearest(tmp_path, "gender", images)
+    found = api.predict("out", pd.Series({"task": "gender"}), loose)
+    assert list(found.table["predicted"]) == wanted and not found.scores
+    shutil.move("out", "moved")
+    found = api.predict("moved", "backbone=knn", loose / "walker b.png")
+    assert found.table[["sample", "predicted"]].to_numpy().tolist() == [["walker b", wanted[1]]]
+    assert [job.kind for job, _ in ran] == ["fit", "score", "score"]
+    with pytest.raises(InputError, match="Did you mean 'knn'"):
+        api.predict("moved", "backbone=kmn", loose)
+    old_and_new(tmp_path, backbones=["knn"])
+    with pytest.raises(InputError, match="has moved or changed since it ran"):
+        api.predict("moved", "backbone=knn", loose)
 
-    def seen_by_classifier(dataset, occlude):
-        cell = Cell("gender", "knn", "clean", "leftB", "specific", "mean")
-        deployed = Deployment(plan, cell, dataset, occlude).plan
-        shop = deployed.workshop(progress.store)
-        for job in deployed.jobs.values():
-            shop.perform(job)
-        return job.view.images(shop).astype(float)
 
-    restored = seen_by_classifier(given, occlude=False)
+def test_only_known_classes_of_unknown_subjects_are_scored(tmp_path, ran):
+    study = old_and_new(tmp_path, tasks=["age"])
+    table = pd.read_csv("data/new.csv")[:-2]
+    first, second, third, *_ = table["subject"].unique()
+    table.loc[table["subject"] == second, "age"] = "baby"
+    table.loc[table["subject"] == third, "age"] = None
+    table["subject"] = table["subject"].replace(
+        first, pd.read_csv("data/old.csv").subject[0].upper()
+    )
+    table.assign(age=table["age"].str.upper()).to_csv("data/new.csv", index=False)
+    found = api.predict(study, "task=age", "data/new.csv")
+    assert list(found.table.groupby("subject", sort=False)["why_not"].first()[:4]) == [
+        "the subject is in the study",
+        "the label is none of adult, child, senior",
+        "no label",
+        "",
+    ]
+    right = (table["age"] == nearest(tmp_path, "age", new_images(tmp_path)))[
+        found.table.scored.values
+    ]
+    balanced = right.groupby(table["age"]).mean().mean()
+    assert found.scores == pytest.approx({"accuracy": right.mean(), "balanced_accuracy": balanced})
+
+
+@pytest.mark.parametrize(("family", "name"), [("block", "leftB"), ("component", "rc")])
+def test_images_that_come_occluded_are_restored_as_they_are(tmp_path, ran, family, name):
+    """With `rc` hidden, a walker seems to face the other way."""
+    study = old_and_new(tmp_path, occlusions=[name], restoration={"methods": ["mean"]})
+    clean = new_images(tmp_path)[:24]
+    hidden = hide(clean, FAMILIES[family][name].masks(clean))
+
+    def seen_by_classifier(folder, occlude):
+        api.predict(study, f"occlusion={name},mode=specific", folder, occlude=occlude)
+        score, shop = ran[-1]
+        return score.view.images(shop).astype(float)
+
+    restored = seen_by_classifier(write_loose(tmp_path / "hidden", hidden), occlude=False)
     assert (restored[hidden > 0] == hidden[hidden > 0]).all()
-    simulated = seen_by_classifier(clean, occlude=True)
+    simulated = seen_by_classifier(write_loose(tmp_path / "clean", clean), occlude=True)
     assert abs(restored - simulated).mean() < 0.2 * abs(hidden - simulated).mean()
+
+
+def test_a_tuned_and_matched_cell_predicts_a_gei_alike_in_any_company(tmp_path, ran):
+    (tmp_path / "noise.yaml").write_text("noise: {low: 1, high: 9}")
+    study = old_and_new(
+        tmp_path,
+        include=PLUGIN,
+        occlusions=["topB"],
+        restoration={"methods": [{"fill": {"noise": 30}}]},
+        backbones=[{"centroid": {"search": {"space": "noise.yaml", "trials": 2}}}],
+        train_on=["matched"],
+    )
+    cell = "backbone=centroid,occlusion=topB,mode=specific"
+    loose = write_loose(tmp_path / "loose", new_images(tmp_path)[:3])
+    together = api.predict(study, cell, loose, occlude=True).table["p_male"]
+    assert [job.kind for job, _ in ran].count("search") == 1
+    ran.clear()
+    alone = api.predict(study, cell, loose / "walker c.png", occlude=True).table["p_male"]
+    assert [job.kind for job, _ in ran] == ["restore", "score"]
+    np.testing.assert_array_equal(alone, together[2:])
+
+
+@pytest.mark.parametrize("set_aside", [0, 4])
+def test_identity_enrols_every_walk_of_the_study(tmp_path, ran, set_aside):
+    table = write_geis(tmp_path / "data", subjects=12)
+    enrolled = table["sequence"].isin(["walk-1", "walk-2"]) & (table["subject"] != "g12")
+    table[enrolled].to_csv("data/old.csv", index=False)
+    table[table["sequence"] == "walk-3"].to_csv("data/new.csv", index=False)
+    (tmp_path / "mine.yaml").write_text(
+        "galleries: [{name: a, walks: walk-1, probes: {b: walk-2}}]"
+    )
+    (tmp_path / "space.yaml").write_text("weighting: {choices: [uniform, distance]}")
+    study = write_study(
+        tmp_path,
+        data={"path": "data/old.csv", "size": 32},
+        tasks=["identity"],
+        backbones=[
+            {
+                "knn": {"neighbours": 1}
+                | ({"search": {"space": "space.yaml", "trials": 2}} if set_aside else {})
+            }
+        ],
+        validation={"protocol": "mine.yaml", "search_subjects": set_aside},
+    )
+    found = api.predict(study, "backbone=knn", "data/new.csv").table
+    assert list(found["predicted"]) == nearest(tmp_path, "subject", new_images(tmp_path))
+    assert list(found.query("not scored")["subject"]) == ["g12"]
+    assert {job.key for job, _ in ran if job.kind == "search"} <= planned(study)[0].jobs.keys()

@@ -102,7 +102,7 @@ def test_a_second_run_trains_nothing_and_loads_neither_ray_nor_mlflow(home):
     assert not re.findall(r"\| +(ray|mlflow|torch|sklearn|matplotlib)$", output, re.M)
     assert "balanced accuracy" in output
     assert (stored(home / "out"), (home / "out/mlflow.db").read_bytes()) == before
-    assert "8 done" in gaitray("status", home / "out")
+    assert "8 done" in gaitray("status", home / "out") and api.status(home / "out").done
 
 
 def test_one_worker_from_python_gives_the_same_predictions_as_two(home):
@@ -130,7 +130,10 @@ def test_compare_gives_the_figure_of_the_report(home):
     row = table.query("question == 'occluded against clean' and backbone_a == 'cnn'").iloc[0]
     output = gaitray("compare", home / "out", "backbone=cnn,occlusion=topB", "occlusion=clean")
     assert f"{abs(100 * row.estimate):.1f}" in output and "McNemar" in output
-    assert "add backbone=" in gaitray("compare", home / "out", "mode=none", "mode=none", status=2)
+    cell = api.load_results(home / "out").cells.query("backbone == 'cnn' and mode == 'none'")
+    assert api.compare(home / "out", cell.iloc[1], {"occlusion": "clean"}) == output.rstrip("\n")
+    with pytest.raises(api.InputError, match="add backbone="):
+        api.compare(home / "out", "mode=none", "mode=none")
 
 
 def test_an_export_holds_no_person_and_rebuilds_every_number(home):
@@ -153,13 +156,14 @@ def test_an_export_holds_no_person_and_rebuilds_every_number(home):
 def test_a_folder_without_its_store_keeps_its_results_and_ones_own_figures(home):
     copy = shutil.copytree(home / "out", home / "copy", ignore=shutil.ignore_patterns("store"))
     (copy / "figures/mine.pdf").write_text("mine")
-    gaitray("report", copy)
+    api.write_report(copy)
     pd.testing.assert_frame_equal(predictions(copy), predictions(home / "out"))
     assert (copy / "figures/mine.pdf").read_text() == "mine"
 
     edited = write_study(home, "edited.yaml", **GRID | {"backbones": ["knn"]})
     Folder(copy).save(planned(edited, copy)[1].index)  # as an interrupted run leaves it
-    assert "no tables of its latest run" in gaitray("export", copy, home / "stale", status=2)
+    with pytest.raises(api.InputError, match="no tables of its latest run"):
+        api.export(copy, home / "stale")
 
 
 def test_a_moved_folder_resumes_and_a_browser_compares_its_runs(home, port, answers):

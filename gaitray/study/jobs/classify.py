@@ -31,7 +31,7 @@ class Fit(Job):
         model, pretrained = self.recipe.resolve(shop), self.recipe.pretrained
         inputs = np.concatenate([view.inputs(shop, model, pretrained) for view in self.views])
         classes, labels = np.unique(self.labels.codes, return_inverse=True)
-        weights = model.fit(inputs, labels, shop.context(self.key, pretrained))
+        weights = shop.timed(model.fit, inputs, labels, shop.context(self.key, pretrained))
         return Output(weights, {"classes": classes.tolist()})
 
 
@@ -64,11 +64,11 @@ class Score(Job):
         def load() -> tuple:
             model, fitted = self.fit.recipe.resolve(shop), shop.output(self.fit)
             make = model.embedder if self.embeds else model.predictor
-            apply = make(fitted.arrays, shop.context(self.fit.key, pretrained))
+            apply = shop.timed(make, fitted.arrays, shop.context(self.fit.key, pretrained))
             return model, apply, np.array(fitted.notes["classes"])
 
         model, apply, classes = shop.recent((self.fit.key, self.embeds), load)
-        values = finite(apply(self.view.inputs(shop, model, pretrained)))
+        values = finite(shop.timed(apply, self.view.inputs(shop, model, pretrained)))
         if not self.embeds and values.shape != (len(self.view.rows.index), len(classes)):
             raise TypeError(f"a predictor must return [sample, class], not {values.shape}")
         return Output({"values": values, "classes": classes})

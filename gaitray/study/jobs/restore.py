@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gaitray.arrays import Array, Images, Masks
+from gaitray.arrays import Array, Masks
 from gaitray.occlusion import Occlusion, hide
 from gaitray.restorers import Restorer, quality
 from gaitray.study.jobs.base import Job, Rows, Workshop
 from gaitray.study.jobs.recipe import Recipe
+from gaitray.study.keys import digest
 from gaitray.study.store import Output
 
 
@@ -33,14 +34,14 @@ class Restore(Job):
         return self.recipe.model.uses_gpu
 
     def run(self, shop: Workshop) -> Output:
-        context = shop.context(self.key, self.recipe.pretrained)
+        context = shop.context(self._seed_key, self.recipe.pretrained)
         restorer = self.recipe.resolve(shop)
-        restore = restorer.fit(shop.images[self.train.index], self.occlusions, context)
+        restore = shop.timed(restorer.fit, shop.images[self.train.index], self.occlusions, context)
         clean = shop.images[self.targets.index]
         arrays = {}
         for number, occlusion in enumerate(self.occlusions):
-            masks = self._masks(shop, occlusion, clean)
-            restored = restore(hide(clean, masks), masks)
+            masks = self._masks(shop, occlusion)
+            restored = shop.timed(restore, hide(clean, masks), masks)
             if restored.shape != clean.shape or restored.dtype != np.uint8:
                 raise TypeError(f"a restorer must return uint8 images shaped {clean.shape}")
             arrays[f"{number}/images"] = restored
@@ -48,17 +49,31 @@ class Restore(Job):
                 arrays |= _filed(number, quality(clean, restored, masks))
         return Output(arrays)
 
-    def _masks(self, shop: Workshop, occlusion: Occlusion, images: Images) -> Masks:
-        return occlusion.masks(images)
+    @property
+    def _seed_key(self) -> str:
+        return self.key
+
+    def _masks(self, shop: Workshop, occlusion: Occlusion) -> Masks:
+        return shop.masks(occlusion, self.targets)
 
 
-class RestoreAsGiven(Restore):
-    """For images that came occluded, so that nothing more is hidden."""
+@dataclass(frozen=True, eq=False)
+class RestoreNew(Restore):
+    """For GEIs from outside the study. However they are grouped, the restorer is the same."""
 
-    def _masks(self, shop: Workshop, occlusion: Occlusion, images: Images) -> Masks:
-        """What is blank, within the region that this occlusion usually hides."""
-        usual = occlusion.masks(shop.images[self.train.index]).mean(0) > 0.25
-        return usual & (images == 0)
+    occluded: bool = False  # they came so, and nothing more is hidden
+
+    @property
+    def _seed_key(self) -> str:
+        return digest([self.recipe, self.occlusions, self.train, self.seed])
+
+    def _masks(self, shop: Workshop, occlusion: Occlusion) -> Masks:
+        if not self.occluded:
+            return super()._masks(shop, occlusion)
+        # A blank pixel counts as hidden if, among the study's GEIs, that is often why it is blank.
+        hidden = shop.masks(occlusion, self.train)
+        blank = hidden | (shop.images[self.train.index] == 0)
+        return (4 * hidden.sum(0) > blank.sum(0)) & (shop.images[self.targets.index] == 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +88,7 @@ class Measure(Job):
 
     def run(self, shop: Workshop) -> Output:
         clean = shop.images[self.targets.index]
-        masks = self.occlusion.masks(clean)
+        masks = shop.masks(self.occlusion, self.targets)
         return Output(_filed(0, quality(clean, hide(clean, masks), masks)))
 
 

@@ -80,7 +80,7 @@ class RestorerProblem(Problem):
 
     def scorer(self, shop: Workshop, model: Any) -> Callable[[Callable], float]:
         clean = self.held_out.images(shop)
-        masks = [occlusion.masks(clean) for occlusion in self.occlusions]
+        masks = [shop.masks(occlusion, self.held_out.rows) for occlusion in self.occlusions]
         return lambda restore: float(
             np.mean([quality(clean, restore(hide(clean, m), m), m)["psnr"] for m in masks])
         )
@@ -112,7 +112,7 @@ class Search(Job):
                 raise DivergedError(error) from error
             score = problem.scorer(shop, model)
             watched = replace(context, report=lambda done, apply: watch(done, lambda: score(apply)))
-            return score(problem.fit(shop, model, watched))
+            return shop.timed(score, shop.timed(problem.fit, shop, model, watched))
 
         keys = [digest([problem.key, number]) for number in range(self.trials)]
         candidates = [Candidate(**store.notes(key)) for key in takewhile(store.has, keys)]

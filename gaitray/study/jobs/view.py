@@ -28,7 +28,7 @@ class View(Keyed):
             restored = shop.store.load(self.restore.key, f"{number}/images").arrays[""]
             return restored[np.searchsorted(self.restore.targets.index, self.rows.index)]
         clean = shop.images[self.rows.index]
-        return hide(clean, self.occlusion.masks(clean)) if self.occlusion else clean
+        return hide(clean, shop.masks(self.occlusion, self.rows)) if self.occlusion else clean
 
     def inputs(self, shop: Workshop, model: Classifier, pretrained: str | None) -> Array:
         if not model.extractors():
@@ -38,10 +38,12 @@ class View(Keyed):
     def _features(self, shop: Workshop, extractor: Extractor, pretrained: str | None) -> Array:
         blocks = [block for block in self.extracts if block.recipe.model == extractor]
         if not blocks:
-            return extractor.load(shop.context(self.key, pretrained))(self.images(shop))
-        rows, parts = [], []
+            extract = shop.timed(extractor.load, shop.context(self.key, pretrained))
+            return shop.timed(extract, self.images(shop))
+        rows, parts, member = [], [], np.zeros(len(shop.images), bool)
+        member[self.rows.index] = True
         for block in blocks:
-            wanted = np.isin(block.view.rows.index, self.rows.index)
+            wanted = member[block.view.rows.index]
             rows.append(block.view.rows.index[wanted])
             parts.append(shop.output(block).arrays["features"][wanted])
         return np.concatenate(parts)[np.argsort(np.concatenate(rows))]
@@ -60,5 +62,5 @@ class Extract(Job):
 
     def run(self, shop: Workshop) -> Output:
         context = shop.context(self.recipe.key, self.recipe.pretrained)
-        extract = shop.recent(self.recipe.key, lambda: self.recipe.model.load(context))
-        return Output({"features": extract(self.view.images(shop))})
+        extract = shop.recent(self.recipe.key, lambda: shop.timed(self.recipe.model.load, context))
+        return Output({"features": shop.timed(extract, self.view.images(shop))})

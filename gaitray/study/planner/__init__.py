@@ -20,7 +20,6 @@ from gaitray.study.spec.study import Study
 from gaitray.study.store import Store
 
 MAX_SCORES = 1_000_000  # cells times splits
-FEATURE_GB = 20.0
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,7 @@ class Plan:
         return Workshop(self.cohort.dataset.images, weights, store)
 
 
-def make_plan(study: Study, cohort: Cohort, feature_gb: float = FEATURE_GB) -> Plan:
+def make_plan(study: Study, cohort: Cohort, feature_gb: float) -> Plan:
     splits, treatments = cohort.splits.splits, _treatments(study)
     axes = (list(cohort.labels), study.backbones, dict.fromkeys(study.file.train_on), treatments)
     if (size := len(splits) * np.prod([len(axis) for axis in axes], dtype=float)) > MAX_SCORES:

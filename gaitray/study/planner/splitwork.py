@@ -21,13 +21,20 @@ CLEAN: Treatment = ("clean", "none", "none")
 
 
 class SplitWork:
-    def __init__(self, study: Study, cohort: Cohort, recipes: Recipes, split: Split) -> None:
+    def __init__(
+        self,
+        study: Study,
+        cohort: Cohort,
+        recipes: Recipes,
+        split: Split,
+        tuned_in: Split | None = None,  # another split, whose searches to use
+    ) -> None:
         self._study, self._cohort, self._recipes, self._split = study, cohort, recipes, split
         self._seed = (study.file.validation.seed, split.repeat)
         self.tested = cache(self._tested)
         self._fit = cache(self._make_fit)
-        self._classifier = cache(partial(recipes.classifier, split=split))
-        self._restorer = cache(partial(recipes.restorer, split=split))
+        self._classifier = cache(partial(recipes.classifier, split=tuned_in or split))
+        self._restorer = cache(partial(recipes.restorer, split=tuned_in or split))
         self._halves = cache(self._inner_folds)
 
     def fit(self, cell: Cell) -> Fit:

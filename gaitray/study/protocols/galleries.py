@@ -10,6 +10,7 @@ from natsort import natsorted
 from pydantic import Field, model_validator
 
 from gaitray.arrays import Array
+from gaitray.data.spelling import some
 from gaitray.study.protocols.split import Split
 from gaitray.study.spec.document import OneOrMore, Section
 
@@ -68,7 +69,9 @@ def gallery_splits(
                 gaps.append(f"Fewer than two subjects are in {where}, so it is not scored.")
                 continue
             if absent := natsorted(set(scored["subject"]) - set(enrolled["subject"])):
-                gaps.append(f"Absent from {where}, and not scored there: {_some(absent)}.")
+                gaps.append(
+                    f"Absent from {where}, and not scored there: subject {some(absent, 10)}."
+                )
             facing = probes[(probes["view"] != view) == protocol.across_views]
             known = facing[facing["subject"].isin(enrolled["subject"])]
             if (copied := known["digest"].isin(enrolled["digest"])).any():
@@ -110,14 +113,9 @@ def _subsets(
                 gaps.append(f"There is no {name} probe at view {view}.")
                 continue
             if absent := natsorted(enrolled - set(found["subject"])):
-                gaps.append(f"Without a {name} probe at view {view}: {_some(absent)}.")
+                gaps.append(f"Without a {name} probe at view {view}: subject {some(absent, 10)}.")
             yield f"{name}/{view}", _rows(found)
 
 
 def _rows(table: pd.DataFrame) -> Array:
     return np.asarray(table.index)
-
-
-def _some(subjects: list[str]) -> str:
-    more = f" and {len(subjects) - 10} more" if len(subjects) > 10 else ""
-    return f"subject {', '.join(subjects[:10])}{more}"

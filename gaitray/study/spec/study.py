@@ -130,7 +130,9 @@ class _Sliding:
 def _occlusions(
     document: Document, entries: list[Any], kinds: Mapping[str, type[Occlusion]], at: str
 ) -> Iterator[tuple[Place, str, Occlusion]]:
-    fixed = {"clean": {}, **FAMILIES} | {name: {name: one} for name, one in _PAPER.items()}
+    fixed = {"clean": {}, "none": {}, **FAMILIES} | {
+        name: {name: one} for name, one in _PAPER.items()
+    }
     for position, entry in enumerate(entries):
         kind, settings = unpack(document, entry, (at, position))
         place = (at, position, kind)

@@ -4,12 +4,12 @@ from importlib.metadata import version
 from pathlib import Path
 
 from gaitray.errors import InputError
+from gaitray.publisher.scribe import then_logged
 from gaitray.study.collect import collect
 from gaitray.study.folder import Folder, Receipt
 from gaitray.study.index import Index, Progress
 from gaitray.study.keys import digest
 from gaitray.study.results import Results
-from gaitray.tracking.local import is_current
 
 _PRODUCTS = ("predictions.parquet", "cells.csv", "comparisons.csv", "report.html")
 
@@ -22,18 +22,16 @@ def publish(folder: Folder, progress: Progress, *, anew: bool = False) -> str:
     with folder.publishing():
         last = folder.receipt()
         whole = all((folder.path / name).exists() for name in _PRODUCTS)
-        if last and last.plan == plan and last.done > len(done) and whole:
+        if last and whole and last.plan == plan and last.done > len(done):
             # The store is absent or damaged, so the tables hold more than it does.
-            last = last.model_copy(update={"summary": _write_report(Results(folder.path))})
-        elif not last or last.stamp != stamp or anew or not whole:
-            folder.issue(None)
-            summary = _write_report(collect(progress, folder.path))
-            last = Receipt(plan=plan, done=len(done), stamp=stamp, summary=summary)
-            folder.issue(last)
-        if index.tracking_uri or not is_current(folder.path, last.stamp):
-            from gaitray.tracking.sync import sync
-
-            sync(Results(folder.path), index.tracking_uri, folder.identity, last.stamp)
+            with then_logged(folder, index.tracking_uri, last.stamp):
+                return _signed(_write_report(Results(folder.path)), folder)
+        with then_logged(folder, index.tracking_uri, stamp):
+            if not last or last.stamp != stamp or anew or not whole:
+                folder.issue(None)
+                summary = _write_report(collect(progress, folder.path))
+                last = Receipt(plan=plan, done=len(done), stamp=stamp, summary=summary)
+                folder.issue(last)
     return _signed(last.summary, folder)
 
 

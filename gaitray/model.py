@@ -1,11 +1,14 @@
 """What classifiers, restorers and feature extractors have in common."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
 from gaitray.arrays import Weights
+
+MAX_SIZE = 1024  # pixels
 
 
 class DivergedError(Exception):
@@ -22,6 +25,7 @@ class Context:
     # Iterative training calls this after every step, with the share done and a function that
     # applies the model as it stands (and leaves training undisturbed). It may raise, to stop.
     report: Callable[[float, Callable[..., Any]], None] = lambda done, apply: None
+    tell: Callable[[str], None] = warnings.warn  # for a sentence that the user should read
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,3 +42,10 @@ class Model:
     def pretrained_file(self) -> Path | None:
         """The safetensors file to start from, downloaded if need be. Runs in the driver."""
         return None
+
+    def check_ranges(self, **ranges: tuple[float, float]) -> None:
+        """Each named setting must be None or lie in its closed range."""
+        for name, (low, high) in ranges.items():
+            value = getattr(self, name)
+            if value is not None and not low <= value <= high:
+                raise ValueError(f"{name} must be between {low:g} and {high:g}, not {value}")

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 from gaitray.classifiers.network import NetworkClassifier
-from gaitray.classifiers.ranges import check_ranges
 
 if TYPE_CHECKING:
     from torch import nn
@@ -17,13 +16,15 @@ if TYPE_CHECKING:
 class Cnn(NetworkClassifier):
     """Three blocks of convolution, LeakyReLU and max-pooling, then two dense layers."""
 
+    replayable: ClassVar[bool] = True
+
     width: int = 32  # channels of the first block; each later block doubles them
     dense: int = 128  # units of the first dense layer; the second has half
     dropout: float = 0.5
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_ranges(self, width=(1, 512), dense=(2, 4096), dropout=(0, 0.95))
+        self.check_ranges(width=(1, 512), dense=(2, 4096), dropout=(0, 0.95))
 
     def build(self, classes: int, size: int) -> nn.Module:
         from torch import nn

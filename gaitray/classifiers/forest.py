@@ -9,7 +9,6 @@ import numpy as np
 from gaitray.arrays import Array, Weights
 from gaitray.classifiers.base import Predictor
 from gaitray.classifiers.pixels import PixelClassifier
-from gaitray.classifiers.ranges import check_ranges
 from gaitray.model import Context
 
 
@@ -22,7 +21,7 @@ class Forest(PixelClassifier):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_ranges(self, trees=(1, 10_000), max_depth=(1, 1000), min_samples_leaf=(1, 100_000))
+        self.check_ranges(trees=(1, 10_000), max_depth=(1, 1000), min_samples_leaf=(1, 100_000))
 
     def fit(self, inputs: Array, labels: Array, context: Context) -> Weights:
         import skops.io

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 import numpy as np
 
@@ -12,10 +12,9 @@ from gaitray.arrays import Array, Weights
 from gaitray.classifiers import discriminant
 from gaitray.classifiers.base import Predictor
 from gaitray.classifiers.pretrained import DENSENET201, create, given, weights_file
-from gaitray.classifiers.ranges import MAX_SIZE, check_ranges
 from gaitray.classifiers.recipe import TrainedClassifier
 from gaitray.classifiers.regions import DENSENETS, RegionFeatures, architecture
-from gaitray.model import Context
+from gaitray.model import MAX_SIZE, Context
 
 if TYPE_CHECKING:
     from torch import nn
@@ -27,6 +26,8 @@ _TAIL = "tail."  # starts the names of the fine-tuned weights
 @dataclass(frozen=True, kw_only=True)
 class DenseNetFusion(TrainedClassifier):
     """Inputs are the extractors' outputs: [sample, region, ...]."""
+
+    replayable: ClassVar[bool] = True
 
     regions: tuple[Literal["body", "arms", "legs"], ...] = ("body", "arms", "legs")
     body: tuple[float, float] = (0.0, 1.0)  # top and bottom, as shares of the image's height
@@ -42,7 +43,7 @@ class DenseNetFusion(TrainedClassifier):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_ranges(self, size=(32, MAX_SIZE), epochs=(0, 100_000), shrinkage=(1e-4, 1))
+        self.check_ranges(size=(32, MAX_SIZE), epochs=(0, 100_000), shrinkage=(1e-4, 1))
         if not self.regions or len(set(self.regions) & set(_REGIONS)) < len(self.regions):
             raise ValueError(f"regions must name some of {', '.join(_REGIONS)}, each at most once")
         for region in _REGIONS:

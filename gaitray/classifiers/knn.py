@@ -8,7 +8,6 @@ import numpy as np
 from gaitray.arrays import Array, Images, Weights
 from gaitray.classifiers.base import Predictor
 from gaitray.classifiers.pixels import PixelClassifier
-from gaitray.classifiers.ranges import check_ranges
 from gaitray.model import Context
 
 _QUERIES, _REFERENCES = 512, 4096  # rows at a time, which bounds memory
@@ -25,17 +24,23 @@ class NearestNeighbours(PixelClassifier):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_ranges(self, neighbours=(1, 1000))
+        self.check_ranges(neighbours=(1, 1000))
 
     def fit(self, inputs: Array, labels: Array, context: Context) -> Weights:
         order = np.argsort(labels, kind="stable")
         return {"rows": self.rows(inputs)[order], "labels": labels[order].astype(np.int64)}
 
     def predictor(self, weights: Weights, context: Context) -> Predictor:
+        inked = weights["rows"].any(0)  # the other pixels are equally far from every reference
+        references = weights["rows"].compress(inked, axis=1)
+
+        def distances(queries: Array) -> Array:
+            outside = np.square(queries[:, ~inked], dtype=float).sum(1, keepdims=True)
+            return squared_distances(queries.compress(inked, axis=1), references) + outside
+
         def predict(images: Images) -> Array:
             parts = np.split(self.rows(images), range(_QUERIES, len(images), _QUERIES))
-            distances = (squared_distances(part, weights["rows"]) for part in parts)
-            return np.concatenate([self._vote(part, weights["labels"]) for part in distances])
+            return np.concatenate([self._vote(distances(p), weights["labels"]) for p in parts])
 
         return predict
 

@@ -11,9 +11,8 @@ import numpy as np
 
 from gaitray.arrays import Array, Images, Weights
 from gaitray.classifiers.base import Predictor
-from gaitray.classifiers.ranges import MAX_SIZE, check_ranges
 from gaitray.classifiers.recipe import TrainedClassifier
-from gaitray.model import Context
+from gaitray.model import MAX_SIZE, Context
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
@@ -34,8 +33,7 @@ class NetworkClassifier(TrainedClassifier):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_ranges(
-            self,
+        self.check_ranges(
             size=(8, MAX_SIZE),
             epochs=(1, 100_000),
             augmented_copies=(0, 100),

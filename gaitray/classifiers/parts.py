@@ -7,7 +7,6 @@ import numpy as np
 
 from gaitray.arrays import Array, Images
 from gaitray.classifiers.knn import NearestNeighbours
-from gaitray.classifiers.ranges import check_ranges
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,7 +18,7 @@ class Parts(NearestNeighbours):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_ranges(self, head=(0, 0.5), legs=(0.1, 0.5), gamma=(0.1, 4))
+        self.check_ranges(head=(0, 0.5), legs=(0.1, 0.5), gamma=(0.1, 4))
 
     def rows(self, images: Images) -> Array:
         pixels = super().rows(images)

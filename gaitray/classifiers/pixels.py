@@ -6,7 +6,7 @@ import numpy as np
 
 from gaitray.arrays import Array, Images
 from gaitray.classifiers.base import Classifier
-from gaitray.classifiers.ranges import MAX_SIZE, check_ranges
+from gaitray.model import MAX_SIZE
 
 _LARGEST_DEFAULT = 64
 
@@ -16,7 +16,7 @@ class PixelClassifier(Classifier):
     size: int | None = None  # None: the data's size, but at most 64
 
     def __post_init__(self) -> None:
-        check_ranges(self, size=(2, MAX_SIZE))
+        self.check_ranges(size=(2, MAX_SIZE))
 
     def rows(self, images: Images) -> Array:
         """Bytes [image, pixel]."""

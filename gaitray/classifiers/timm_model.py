@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from gaitray.arrays import Weights
 from gaitray.classifiers.network import NetworkClassifier
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True)
 class TimmModel(NetworkClassifier):
+    replayable: ClassVar[bool] = True
+
     model: str
     pretrained: bool = False
     weights: Path | None = None  # a local safetensors file; it implies `pretrained`

@@ -14,6 +14,7 @@ from gaitray.restorers.base import Restore, Restorer
 class Best(Restorer):
     """A Gaussian estimate of the hidden pixels, corrected by a small network."""
 
+    version: ClassVar[int] = 2
     uses_gpu: ClassVar[bool] = True
 
     steps: int = 500
@@ -23,13 +24,13 @@ class Best(Restorer):
     learning_rate: float = 3e-3
 
     def __post_init__(self) -> None:
-        for name in ("steps", "max_images", "width"):
-            if getattr(self, name) < 1:
-                raise ValueError(f"{name} must be at least 1")
-        if not 16 <= self.size <= 128:  # the covariance has up to size**4 entries
-            raise ValueError("size must be from 16 to 128")
-        if not 0 < self.learning_rate <= 1:
-            raise ValueError("learning_rate must be above 0 and at most 1")
+        self.check_ranges(
+            steps=(1, 1e8),
+            size=(16, 128),  # the covariance has up to size**4 entries
+            max_images=(1, 1e6),
+            width=(1, 512),
+            learning_rate=(1e-8, 1),
+        )
 
     def fit(self, images: Images, occlusions: Sequence[Occlusion], context: Context) -> Restore:
         from gaitray.restorers.best_training import fit_best

@@ -1,6 +1,7 @@
 """How `best` is trained and applied."""
 
 from collections.abc import Sequence
+from itertools import count
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -17,10 +18,12 @@ from gaitray.restorers.field import Field
 from gaitray.restorers.linear import Linear
 from gaitray.restorers.rehearsal import at_most, folds, masks_in_turn, shrink
 from gaitray.restorers.warps import enlarge
+from gaitray.training.adam import Adam
 from gaitray.training.batches import resident, shuffled_batches, to_images, to_pixels
-from gaitray.training.device import autocast, place, seeded
+from gaitray.training.device import place, seeded
 from gaitray.training.inference import infer
-from gaitray.training.loop import adam, descend, train
+from gaitray.training.loop import train
+from gaitray.training.precision import Forward
 
 if TYPE_CHECKING:
     from gaitray.restorers.best import Best
@@ -44,22 +47,21 @@ def fit_best(
         field = Field(pixels)
         examples = _rehearse(pixels, occlusions, images.shape[-1])
         network = place(Corrector(best.width), device)
-        optimiser = adam(network.parameters(), best.learning_rate, (0.9, 0.99), weight_decay=0.01)
-        schedule = torch.optim.lr_scheduler.LambdaLR(
-            optimiser, lambda done: min((done + 1) / WARM_UP_STEPS, 1 - done / best.steps)
-        )
+        optimiser = Adam(network, best.learning_rate, (0.9, 0.99), weight_decay=0.01)
+        forward, counter = Forward(network, context), count()
         batches = shuffled_batches(len(examples), BATCH_SIZE, device)
 
-        def step() -> Tensor:
-            batch = torch.cat([examples[next(batches)], mean.expand(BATCH_SIZE, -1, -1, -1)], dim=1)
+        def step(indices: Tensor) -> Tensor:
+            done = next(counter)
+            pace = min((done + 1) / WARM_UP_STEPS, 1 - done / best.steps)
+            optimiser.learning_rate = pace * best.learning_rate
+            batch = torch.cat([examples[indices], mean.expand(BATCH_SIZE, -1, -1, -1)], dim=1)
             # Mirrored and shifted, the network must learn how outlines run, not where they were.
-            batch = batch.roll(schedule.last_epoch % 2, dims=3)
+            batch = batch.roll(done % 2, dims=3)
             batch[::2] = batch[::2].flip(3)
             clean, *inputs = batch.split(1, dim=1)
-            with autocast(device):
-                loss = _negative_psnr(network(*inputs), clean)
-            descend(optimiser, loss)
-            schedule.step()
+            loss = _negative_psnr(forward(*inputs), clean)
+            optimiser.descend(loss)
             return loss.detach()
 
         def correct(estimates: Tensor, masks: Tensor) -> Tensor:
@@ -84,7 +86,7 @@ def fit_best(
                 image[mask] = better[mask].round().clip(0, 255)
             return restored
 
-        train(step, best.steps, context, restore)
+        train(step, batches, best.steps, context, restore)
     return restore
 
 

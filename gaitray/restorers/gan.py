@@ -17,6 +17,7 @@ DEFAULT_STEPS = 1200
 class Gan(Restorer):
     """A U-Net, trained against a discriminator, that redraws the whole image."""
 
+    version: ClassVar[int] = 2
     uses_mask: ClassVar[bool] = False
     uses_gpu: ClassVar[bool] = True
 
@@ -30,21 +31,20 @@ class Gan(Restorer):
     learning_rate: float = 2e-4
 
     def __post_init__(self) -> None:
+        self.check_ranges(
+            steps=(1, 1e8),
+            epochs=(1, 100_000),
+            l1_weight=(0, 1e6),
+            kernel=(2, 9),
+            size=(16, 512),
+            width=(1, 512),
+            batch_size=(2, 4096),
+            learning_rate=(1e-8, 1),
+        )
         if self.steps is not None and self.epochs is not None:
             raise ValueError("set steps or epochs, not both")
-        for name in ("steps", "epochs", "width"):
-            if getattr(self, name) is not None and getattr(self, name) < 1:
-                raise ValueError(f"{name} must be at least 1")
-        if not 0 <= self.l1_weight < math.inf:
-            raise ValueError("l1_weight must be a finite number, 0 or more")
-        if self.kernel is not None and not 2 <= self.kernel <= 9:
-            raise ValueError("kernel must be from 2 to 9")
-        if self.size % 16 or not 16 <= self.size <= 512:
-            raise ValueError("size must be a multiple of 16, from 16 to 512")
-        if self.batch_size < 2:
-            raise ValueError("batch_size must be at least 2, for batch norm")
-        if not 0 < self.learning_rate <= 1:
-            raise ValueError("learning_rate must be above 0 and at most 1")
+        if self.size % 16:
+            raise ValueError("size must be a multiple of 16")
 
     def kernel_for(self, occlusions: Sequence[Occlusion]) -> int:
         if self.kernel is not None:

@@ -1,9 +1,11 @@
 """The generator and the discriminator of `gan`."""
 
 from itertools import pairwise
+from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 
 class Generator(nn.Module):
@@ -24,11 +26,10 @@ class Generator(nn.Module):
             _activated(_doubling(2 * before, after, kernel))
             for before, after in pairwise(widths[::-1])
         )
-        last = _doubling(2 * width, 1, kernel)
-        self.up.append(nn.Sequential(last, nn.Tanh()))
+        self.last = _doubling(2 * width, 1, kernel)
         self.apply(_initialise)
         # A GEI is mostly black. Starting from grey, a short run is spent on the background.
-        last.bias = nn.Parameter(torch.tensor([-1.5]))
+        self.last.bias = nn.Parameter(torch.tensor([-1.5]))
 
     def forward(self, pixels: Tensor) -> Tensor:
         skips = []
@@ -38,7 +39,16 @@ class Generator(nn.Module):
         pixels = self.middle(pixels)
         for layer in self.up:
             pixels = layer(torch.cat([pixels, skips.pop()], dim=1))
-        return pixels
+        return _to_grey(self.last, pixels, skips.pop()).tanh()
+
+
+def _to_grey(layer: Any, *parts: Tensor) -> Tensor:
+    """The layer on the joined parts. Convolution kernels are slow with one output channel."""
+    height, width = parts[0].shape[2:]
+    taps = layer.weight.flatten(1).chunk(len(parts))
+    patches: Any = sum(part.flatten(2).mT @ own for part, own in zip(parts, taps, strict=True))
+    shape = {"kernel_size": layer.kernel_size, "padding": layer.padding, "stride": layer.stride}
+    return functional.fold(patches.mT.float(), (2 * height, 2 * width), **shape) + layer.bias
 
 
 def discriminator(width: int, size: int) -> nn.Module:

@@ -7,7 +7,6 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import l1_loss, softplus
-from torch.optim.swa_utils import update_bn
 
 from gaitray.arrays import Array, Images, Masks
 from gaitray.images import resize
@@ -15,10 +14,13 @@ from gaitray.model import Context
 from gaitray.occlusion import Occlusion, hide
 from gaitray.restorers.base import Restore
 from gaitray.restorers.gan_networks import Generator, discriminator
+from gaitray.training.adam import Adam
+from gaitray.training.batch_norm import settle
 from gaitray.training.batches import resident, shuffled_batches, to_images, to_pixels
-from gaitray.training.device import autocast, place, seeded
+from gaitray.training.device import place, seeded
 from gaitray.training.inference import infer
-from gaitray.training.loop import adam, descend, train
+from gaitray.training.loop import train
+from gaitray.training.precision import Forward
 
 if TYPE_CHECKING:
     from gaitray.restorers.gan import Gan
@@ -41,28 +43,22 @@ def fit_gan(
     with seeded(context):
         generator = place(Generator(gan.width, gan.kernel_for(occlusions)), device)
         critic = place(discriminator(gan.width, gan.size), device)
-        generator_optimiser = adam(generator.parameters(), gan.learning_rate, (0.5, 0.999))
-        critic_optimiser = adam(critic.parameters(), gan.learning_rate, (0.5, 0.999))
+        generator_optimiser = Adam(generator, gan.learning_rate, (0.5, 0.999))
+        critic_optimiser = Adam(critic, gan.learning_rate, (0.5, 0.999))
         batches = shuffled_batches(len(inputs), gan.batch_size, device)
+        draw, judge = Forward(generator, context), Forward(critic, context)
 
         def cross_entropy(pixels: Tensor, real: bool) -> Tensor:
-            with autocast(device):
-                logits = critic(pixels).float()
-            return softplus(-logits if real else logits).mean()
+            return softplus(-judge(pixels) if real else judge(pixels)).mean()
 
-        def step() -> Tensor:
-            batch = next(batches)
-            clean = _signed(targets[target_of[batch]])
-            with autocast(device):
-                fake = generator(_signed(inputs[batch])).float()
+        def step(batch: Tensor) -> Tensor:
+            clean, fake = _signed(targets[target_of[batch]]), draw(_signed(inputs[batch]))
             critic_loss = cross_entropy(clean, True) + cross_entropy(fake.detach(), False)
-            descend(critic_optimiser, critic_loss)
+            critic_optimiser.descend(critic_loss)
             loss = cross_entropy(fake, True) + gan.l1_weight * l1_loss(fake, clean)
-            descend(generator_optimiser, loss)
+            generator_optimiser.descend(loss)
             return (loss + critic_loss).detach()
 
-        # Running statistics trail the weights, badly so in a short run, so they are measured
-        # afresh. Training never reads them.
         calibration = _signed(inputs[np.arange(CALIBRATION_IMAGES) % len(inputs)])
 
         def restore(occluded: Images, masks: Masks) -> Images:
@@ -76,11 +72,12 @@ def fit_gan(
             return resize(drawn, occluded.shape[-1])
 
         def restore_midway(occluded: Images, masks: Masks) -> Images:
-            update_bn([calibration], generator)
+            settle(generator, [calibration])
             return restore(occluded, masks)
 
-        train(step, steps, context, restore_midway)
-        update_bn([calibration], generator)
+        state = generator_optimiser.state() + critic_optimiser.state()
+        train(step, batches, steps, context, restore_midway, state)
+        settle(generator, [calibration])
     return restore
 
 

@@ -22,8 +22,7 @@ class Inpaint(Restorer):
     radius: int = 3  # pixels, at the data's size
 
     def __post_init__(self) -> None:
-        if not 1 <= self.radius <= 100:  # OpenCV would clamp it in silence
-            raise ValueError("radius must be from 1 to 100")
+        self.check_ranges(radius=(1, 100))  # OpenCV would clamp it in silence
 
     def fit(self, images: Images, occlusions: Sequence[Occlusion], context: Context) -> Restore:
         return self._restore

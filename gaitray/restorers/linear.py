@@ -28,10 +28,7 @@ class Linear(Restorer):
     penalty: float | None = None  # squared grey levels; by default chosen by cross-validation
 
     def __post_init__(self) -> None:
-        if not 1 <= self.rank <= 4096:
-            raise ValueError("rank must be from 1 to 4096")
-        if self.penalty is not None and not 0.01 <= self.penalty <= 1e9:
-            raise ValueError("penalty must be from 0.01 to 1e9")
+        self.check_ranges(rank=(1, 4096), penalty=(0.01, 1e9))
 
     def fit(self, images: Images, occlusions: Sequence[Occlusion], context: Context) -> Restore:
         penalty = self.penalty or self._choose_penalty(images, occlusions)

@@ -39,9 +39,11 @@ def shuffled_batches(count: int, batch_size: int, device: str) -> Iterator[Tenso
     A batch runs on into the next shuffle, so all are full: a last batch of one image would break
     batch norm, and every new shape costs a new kernel.
     """
+    # Its own generator, so that drawing batches ahead of their steps changes neither.
+    generator = torch.Generator().manual_seed(int(torch.randint(2**62, ())))
     waiting = torch.empty(0, dtype=torch.long, device=device)
     while True:
         while len(waiting) < batch_size:
-            waiting = torch.cat([waiting, torch.randperm(count).to(device)])
+            waiting = torch.cat([waiting, torch.randperm(count, generator=generator).to(device)])
         yield waiting[:batch_size]
         waiting = waiting[batch_size:]

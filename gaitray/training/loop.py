@@ -1,44 +1,43 @@
-"""The optimiser and the step loop."""
+"""The step loop."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, islice
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from gaitray.model import Context, DivergedError
+from gaitray.training.replay import Step, replayed
 
-
-def adam(
-    parameters: Iterable[nn.Parameter],
-    learning_rate: float,
-    betas: tuple[float, float] = (0.9, 0.999),
-    weight_decay: float = 0.0,
-) -> torch.optim.Optimizer:
-    """Adam in one kernel, with decoupled weight decay. Place the network first."""
-    return torch.optim.AdamW(
-        parameters, learning_rate, betas, weight_decay=weight_decay, fused=True
-    )
-
-
-def descend(optimiser: torch.optim.Optimizer, loss: Tensor) -> None:
-    """One update of the optimiser's parameters. No other parameter's gradient is computed."""
-    optimiser.zero_grad()
-    groups = optimiser.param_groups
-    loss.backward(inputs=[p for group in groups for p in group["params"] if p.requires_grad])
-    optimiser.step()
+_REHEARSED_STEPS = 3
+_FEWEST_REPLAYED = 30  # steps; a shorter fit would not repay the rehearsals
+_GPU_CHECKS_EVERY = 32  # steps; looking at a loss makes the processor wait for the GPU
 
 
 def train(
-    step: Callable[[], Tensor], steps: int, context: Context, apply: Callable[..., Any]
+    step: Step,
+    batches: Iterator[Tensor],
+    steps: int,
+    context: Context,
+    apply: Callable[..., Any],
+    replayable: Sequence[Tensor] = (),
 ) -> None:
-    """Call `step`, which updates the model and returns its loss, and report after each call.
+    """Take a step on each batch, and report after it. Run it inside `seeded`.
 
-    Run it inside `seeded`. `apply` evaluates the model as it stands; build it on `infer`.
+    `apply` evaluates the model as it stands; build it on `infer`. If the step launches the same
+    kernels every time, give all the tensors that it changes as `replayable`.
     """
-    for done in range(1, steps + 1):
-        if not step().isfinite().all():
+    on_gpu = torch.device(context.device).type == "cuda"
+    if on_gpu and replayable and steps >= _FEWEST_REPLAYED:
+        first = list(islice(batches, _REHEARSED_STEPS))
+        step, batches = replayed(step, replayable, first, context), chain(first, batches)
+    total = torch.zeros((), dtype=torch.float64, device=context.device)
+    for done, batch in enumerate(islice(batches, steps), 1):
+        total += step(batch)
+        due = not on_gpu or done % _GPU_CHECKS_EVERY == 0 or done == steps
+        if due and not total.isfinite():
             raise DivergedError(
-                f"the loss is not finite at step {done} of {steps}; lower the learning rate"
+                f"the loss is not finite by step {done} of {steps}; lower the learning rate"
             )
         context.report(done / steps, apply)

@@ -1,11 +1,9 @@
-"""A 3x3 convolution and 2x2 max-pooling by Winograd's minimal filtering, F(4x4, 3x3).
+"""3x3 convolution on a processor by Winograd's minimal filtering, F(4x4, 3x3).
 
 Each 6x6 patch and each kernel is taken to a basis in which convolving them is 36 products, where
 the direct sum takes 144 (Lavin and Gray, 2016). Every step is linear, so the backward pass saves
-as much. Arrays here are [image, height, width, channel], in float32.
+as much. Pixels are the rows of a float32 table [row, channel], whose row 0 is the zero padding.
 """
-
-from typing import Any
 
 import numpy as np
 import torch
@@ -30,46 +28,31 @@ _FROM_PATCH = _both_axes(np.linalg.inv(_evaluation(PATCH)).T)
 _TO_TILE = _both_axes(_evaluation(TILE).T)
 
 
+def applies_to(values: Tensor) -> bool:
+    """A GPU has kernels of its own, and bfloat16 is too coarse for the transforms."""
+    return values.is_cpu and values.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
+
+
 def transform(kernels: Tensor) -> Tensor:
     """Kernels [output, input, 3, 3] as [36, input, output]."""
     outputs, inputs = kernels.shape[:2]
-    return (_FROM_KERNEL @ kernels.permute(2, 3, 1, 0).reshape(9, -1)).view(-1, inputs, outputs)
+    return (_FROM_KERNEL @ kernels.permute(2, 3, 0, 1).reshape(9, -1)).view(-1, outputs, inputs).mT
 
 
-def convolve_and_pool(values: Tensor, transformed: Tensor) -> Tensor:
-    count, height, width, channels = values.shape
-    patches = _Patches.apply(values)
-    spectra = (_FROM_PATCH @ patches.view(PATCH**2, -1)).view(PATCH**2, -1, channels)
-    tiles = _TO_TILE @ torch.bmm(spectra, transformed).view(PATCH**2, -1)
-    # All tiles are pooled as the channels of one 4x4 image.
-    pooled = functional.max_pool2d(tiles.view(1, TILE, TILE, -1).permute(0, 3, 1, 2), 2)
-    rows, columns = patches.shape[3:5]
-    pooled = pooled.permute(0, 2, 3, 1).view(2, 2, count, rows, columns, -1)
-    joined = pooled.permute(2, 3, 0, 4, 1, 5).reshape(count, 2 * rows, 2 * columns, -1)
-    return joined[:, : height // 2, : width // 2]
+def table_of(values: Tensor) -> Tensor:
+    return functional.pad(values, (0, 0, 1, 0))
 
 
-def _windows(padded: Tensor) -> Tensor:
-    """A view of the overlapping patches: [6, 6, image, row, column, channel]."""
-    return padded.unfold(1, PATCH, TILE).unfold(2, PATCH, TILE).permute(4, 5, 0, 1, 2, 3)
+def patches_of(rows: Tensor) -> Tensor:
+    """Each pixel's row [image, height, width] as each patch's rows [image, down, across, 36]."""
+    height, width = rows.shape[1:]
+    padded = functional.pad(rows, (1, 1 + -width % TILE, 1, 1 + -height % TILE))
+    return padded.unfold(1, PATCH, TILE).unfold(2, PATCH, TILE).flatten(3)
 
 
-class _Patches(torch.autograd.Function):
-    """Padding and `unfold`, whose own backward pass is slower than all the rest."""
-
-    @staticmethod
-    def forward(ctx: Any, values: Tensor) -> Tensor:
-        ctx.height, ctx.width = values.shape[1:3]
-        padded = functional.pad(values, (0, 0, 1, 1 + -ctx.width % TILE, 1, 1 + -ctx.height % TILE))
-        ctx.padded_shape = padded.shape
-        return _windows(padded).contiguous()
-
-    @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> Tensor:
-        padded = gradient.new_zeros(ctx.padded_shape)
-        windows = _windows(padded)
-        parts = slice(TILE), slice(TILE, PATCH)  # within one part, no patches overlap
-        for rows in parts:
-            for columns in parts:
-                windows[rows, columns].add_(gradient[rows, columns])
-        return padded[:, 1 : 1 + ctx.height, 1 : 1 + ctx.width]
+def convolve(table: Tensor, patches: Tensor, transformed: Tensor) -> Tensor:
+    """Patches [patch, 36] to their tiles [4, 4, patch, output]."""
+    values = table.index_select(0, patches.T.flatten()).view(PATCH**2, -1)
+    spectra = (_FROM_PATCH @ values).view(PATCH**2, len(patches), -1)
+    products = torch.bmm(spectra, transformed).view(PATCH**2, -1)
+    return (_TO_TILE @ products).view(TILE, TILE, len(patches), -1)

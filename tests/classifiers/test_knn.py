@@ -31,6 +31,7 @@ def test_votes_match_scikit_learn(weighting):
     rng = np.random.default_rng(0)
     images, labels = rng.integers(0, 256, (4800, 6, 6), np.uint8), rng.integers(0, 4, 4200)
     known, queries = images[:4200], images[4200:]  # more than one block of each
+    known[:, 0] = 0  # a margin that only the queries have ink in
     reference = KNeighborsClassifier(weights=weighting).fit(known.reshape(-1, 36) / 1, labels)
     ours = predict(known, labels, queries, weighting=weighting, balance_classes=False)
     np.testing.assert_allclose(ours, reference.predict_proba(queries.reshape(-1, 36)), atol=1e-3)

@@ -5,7 +5,8 @@ from safetensors.numpy import load_file
 
 from gaitray.classifiers.cnn import Cnn
 from gaitray.classifiers.forest import Forest
-from gaitray.classifiers.timm_model import TimmModel
+from gaitray.classifiers.timm_model import ResNet18, TimmModel
+from gaitray.data.generated import generate
 from gaitray.model import Context, DivergedError
 
 SMALL = {"width": 2, "dense": 8, "size": 8}
@@ -19,7 +20,8 @@ def test_the_default_cnn_has_the_papers_layers():
     ]
 
 
-def test_an_epoch_shows_each_image_once_as_it_is_and_five_times_moved(bars):
+def test_an_epoch_shows_each_image_once_as_it_is_and_five_times_moved(bars, monkeypatch):
+    monkeypatch.setattr("gaitray.training.precision.has_bf16", lambda _: False)  # and its trial
     seen = []
 
     class Watched(Cnn):
@@ -51,6 +53,15 @@ def test_another_seed_gives_other_weights(bars):
     labels, model = np.arange(2), Cnn(**SMALL, epochs=1)
     one, two = (model.fit(bars(labels), labels, Context(seed=seed)) for seed in (1, 2))
     assert not np.array_equal(one["1.weight"], two["1.weight"])
+
+
+def test_a_network_with_batch_norm_predicts_what_it_has_learnt():
+    # With running averages of its statistics it gives every walker the same class.
+    walkers = generate(32, subjects=16)
+    labels = (walkers.table["gender"] == "male").to_numpy(int)
+    model = ResNet18(epochs=3, augmented_copies=0)
+    predict = model.predictor(model.fit(walkers.images, labels, Context()), Context())
+    assert np.mean(predict(walkers.images).argmax(1) == labels) > 0.85
 
 
 def test_divergence_is_an_error(bars):

@@ -9,6 +9,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from torch import nn
 
+from gaitray.restorers.gan_networks import Generator, _to_grey
+from gaitray.training import winograd
 from gaitray.training.densenet import FusedTail, Tail, frozen_part
 from gaitray.training.device import place
 from gaitray.training.pooled_convolutions import PooledConvolutions
@@ -32,14 +34,14 @@ def plain_blocks(fast):
     widths=st.lists(st.integers(1, 9), min_size=1, max_size=3),
     background=st.booleans(),
 )
-@example(count=3, height=128, width=128, widths=[4, 8, 16], background=True)  # two micro-batches
+@example(count=5, height=128, width=128, widths=[4, 8, 16], background=True)  # two micro-batches
 def test_pooled_convolutions_match_plain_blocks(count, height, width, widths, background):
     torch.manual_seed(0)
     fast = place(PooledConvolutions(widths), "cpu")
     blocks, plain = plain_blocks(fast)
     pixels = torch.rand(count, 1, height, width)
     if background:  # as in a GEI, where whole pooling windows tie
-        pixels[..., : width // 2] = 0
+        pixels[..., : 2 * width // 3] = pixels[0, :, height // 4 :] = pixels[1:2] = 0
 
     actual, expected = fast(pixels), plain(pixels)
     assert_close(actual, expected)
@@ -48,6 +50,57 @@ def test_pooled_convolutions_match_plain_blocks(count, height, width, widths, ba
     expected.backward(direction.double())
     for ours, theirs in zip(fast.parameters(), blocks.parameters(), strict=True):
         assert_close(ours.grad, theirs.grad)
+
+
+def test_a_large_image_is_scored_alone_and_its_blank_patches_once(monkeypatch):
+    fast, pixels = PooledConvolutions([4, 8]).eval(), torch.zeros(2, 1, 96, 96)
+    pixels[1] = torch.rand(96, 96)
+    counts, convolve = [], winograd.convolve
+    monkeypatch.setattr(
+        winograd, "convolve", lambda *given: counts.append(len(given[1])) or convolve(*given)
+    )
+    assert_close(fast(pixels), plain_blocks(fast)[1](pixels))
+    assert counts == [9, 144]  # the blank image has four corners, four edges and an inside
+
+
+def test_a_saliency_map_reaches_blank_pixels():
+    fast, pixels = PooledConvolutions([4, 8]), torch.zeros(1, 1, 16, 16, requires_grad=True)
+    ours, theirs = (
+        torch.autograd.grad(f(pixels).sum(), pixels) for f in (fast, plain_blocks(fast)[1])
+    )
+    assert_close(ours[0], theirs[0])
+
+
+@given(height=st.integers(1, 13), width=st.integers(1, 13), bias=st.booleans())
+@example(height=2, width=1, bias=True)
+@example(height=30, width=35, bias=True)  # in two parts
+def test_wide_convolutions_match_plain_ones(height, width, bias):
+    torch.manual_seed(0)
+    plain = nn.Conv2d(64, 66, 3, padding=1, bias=bias)
+    fast, values = place(copy.deepcopy(plain), "cpu"), torch.randn(8, 64, height, width)
+    assert type(fast) is not nn.Conv2d
+    direction = torch.randn(8, 66, height, width)
+
+    def output_and_gradients(layer):
+        output = layer(values.requires_grad_())
+        return output, *torch.autograd.grad(output, [values, *layer.parameters()], direction)
+
+    for ours, theirs in zip(*map(output_and_gradients, (fast, plain)), strict=True):
+        assert_close(ours, theirs)
+
+
+@pytest.mark.parametrize(
+    "unusual",
+    [{"stride": 2}, {"padding": 0}, {"dilation": 2}, {"groups": 2}, {"padding_mode": "reflect"}],
+)
+def test_other_convolutions_are_left_alone(unusual):
+    assert type(place(nn.Conv2d(128, 128, 3, **{"padding": 1} | unusual), "cpu")) is nn.Conv2d
+
+
+@pytest.mark.parametrize("kernel", [2, 3, 4, 5])
+def test_the_generators_last_layer_is_a_transposed_convolution(kernel):
+    layer, parts = place(Generator(3, kernel), "cpu").last, torch.randn(2, 2, 3, 5, 6)
+    assert_close(_to_grey(layer, *parts), layer(torch.cat(list(parts), dim=1)))
 
 
 @pytest.mark.parametrize("device", ["cpu", "cuda"])

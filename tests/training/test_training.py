@@ -1,3 +1,4 @@
+import copy
 import itertools
 
 import numpy as np
@@ -9,11 +10,13 @@ from hypothesis import strategies as st
 from torch import nn
 
 from gaitray.model import Context, DivergedError
+from gaitray.training.adam import Adam
 from gaitray.training.augment import jitter
+from gaitray.training.batch_norm import settle
 from gaitray.training.batches import resident, resize, shuffled_batches, to_images, to_pixels
 from gaitray.training.device import place, seeded
 from gaitray.training.inference import infer
-from gaitray.training.loop import adam, descend, train
+from gaitray.training.loop import train
 from gaitray.training.weights import load_weights, weights_of
 
 
@@ -74,23 +77,35 @@ def test_an_output_that_is_not_finite_is_refused():
 
 
 def test_training_reports_each_step_until_the_loss_diverges():
-    losses, reports = iter([1.0, 0.5, float("nan"), 0.1]), []
+    losses, reports = iter(torch.tensor([1.0, 0.5, float("nan"), 0.1])), []
     context = Context(report=lambda done, apply: reports.append(done))
     with pytest.raises(DivergedError, match="step 3 of 4"):
-        train(lambda: torch.tensor(next(losses)), 4, context, print)
+        train(lambda loss: loss, losses, 4, context, print)
     assert reports == [0.25, 0.5]
 
 
 def test_a_step_is_adams_and_touches_only_its_own_parameters():
-    ours, plain, other = (nn.Parameter(torch.ones(3)) for _ in range(3))
-    fused, reference = adam([ours], 0.1), torch.optim.Adam([plain], 0.1)
-    for _ in range(3):
-        descend(fused, (ours**2 * other).sum())
+    plain = nn.ModuleList([nn.Conv2d(2, 3, 3), nn.Linear(1, 1)])  # the second is never used
+    plain[0].bias.requires_grad_(False)
+    ours, other = place(copy.deepcopy(plain), "cpu"), nn.Parameter(torch.ones(()))
+    fused = Adam(ours, 0.1, (0.5, 0.9), weight_decay=0.3)
+    reference = torch.optim.AdamW(plain.parameters(), 0.1, (0.5, 0.9), weight_decay=0.3)
+    for values in torch.rand(3, 1, 2, 5, 5):
+        fused.descend(ours[0](values).square().sum() * other)
         reference.zero_grad()
-        (plain**2).sum().backward()
+        plain[0](values).square().sum().backward()
         reference.step()
-    torch.testing.assert_close(ours, plain)
+    torch.testing.assert_close(ours.state_dict(), plain.state_dict())
     assert other.grad is None
+
+
+def test_settling_averages_the_batches_and_spares_frozen_layers():
+    frozen, live = nn.BatchNorm1d(1, eps=1e-12).eval(), nn.BatchNorm1d(1)
+    frozen.running_mean += 1
+    live.running_mean += 100
+    settle(nn.Sequential(frozen, live), torch.tensor([[0.0, 2], [6, 8]])[..., None])
+    assert (frozen.running_mean, live.running_mean, live.running_var) == (1, 3, 2)
+    assert live.momentum == 0.1
 
 
 def test_channels_last_weights_survive_safetensors():

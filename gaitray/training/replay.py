@@ -1,0 +1,74 @@
+"""A training step as a CUDA graph, which launches all its kernels in one call."""
+
+from collections.abc import Callable, Sequence
+
+import torch
+from torch import Tensor
+
+from gaitray.model import Context
+from gaitray.training.device import same_random_numbers
+
+Step = Callable[[Tensor], Tensor]  # from a batch's indices to its loss, having updated the model
+
+_TOLERANCE = 0.01  # of the distance that a tensor moves; a GPU's sums may come in any order
+
+
+def replayed(step: Step, state: Sequence[Tensor], batches: list[Tensor], context: Context) -> Step:
+    """The captured step if it does to `state` what `step` does on these batches, or else `step`.
+
+    Either way the state and the random numbers are left as they were.
+    """
+    start = [tensor.clone() for tensor in state]
+
+    def rehearse(candidate: Step) -> list[Tensor]:
+        try:
+            with same_random_numbers(context.device):
+                for batch in batches:
+                    candidate(batch)
+            return [tensor.double() - first for tensor, first in zip(state, start, strict=True)]
+        finally:
+            for tensor, first in zip(state, start, strict=True):
+                tensor.copy_(first)
+
+    def agrees(candidate: Step) -> bool:
+        pairs = zip(rehearse(candidate), expected, strict=True)
+        return all((move - due).norm() <= _TOLERANCE * due.norm() for move, due in pairs)
+
+    expected = rehearse(step)
+    try:
+        with same_random_numbers(context.device):
+            captured = capture(step, batches[0], rehearse)
+        if agrees(captured):
+            return captured
+        reason = "its first steps differ from ordinary ones"
+    except torch.OutOfMemoryError:
+        raise  # the job is tried again with more of the card
+    except RuntimeError as error:
+        reason = str(error).partition("\n")[0]
+    context.tell(f"Training step by step, since a CUDA graph cannot be used: {reason}")
+    return step
+
+
+def capture(step: Step, batch: Tensor, rehearse: Callable[[Step], object]) -> Step:
+    indices, graph, stream = batch.clone(), torch.cuda.CUDAGraph(), torch.cuda.Stream()
+    torch.cuda.synchronize()
+    try:
+        with torch.cuda.stream(stream):
+            # A step that waits for the GPU cannot be captured, and a failed capture can leave CUDA
+            # unusable. So the warm-up that this stream needs also looks for waits.
+            torch.cuda.set_sync_debug_mode("error")
+            try:
+                rehearse(step)
+            finally:
+                torch.cuda.set_sync_debug_mode("default")
+            with torch.cuda.graph(graph, stream=stream):
+                loss = step(indices)
+    finally:
+        torch.cuda.synchronize()
+
+    def replay(batch: Tensor) -> Tensor:
+        indices.copy_(batch)
+        graph.replay()
+        return loss
+
+    return replay

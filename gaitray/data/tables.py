@@ -123,7 +123,9 @@ def _tabulate(path: Path, header: list[str], rows: list[Row]) -> pd.DataFrame:
     names = _name_columns(path, header)
     columns = zip_longest(names, *(cells for _, cells in rows), fillvalue="")
     values = {name: cells for name, *cells in columns if name}
-    return unescape(pd.DataFrame(values, index=[number for number, _ in rows], dtype=str))
+    table = pd.DataFrame(values, index=[number for number, _ in rows], dtype=str)
+    escaped = any("'" in "".join(cells) for cells in values.values())  # `unescape` is slow
+    return unescape(table) if escaped else table
 
 
 def _name_columns(path: Path, header: list[str]) -> list[str]:

@@ -44,9 +44,13 @@ def plan(
     feature_gb: float = FEATURE_GB,
 ) -> str:
     """What `run` would do and what it would cost, as text. Nothing is written."""
+    from joblib.externals.loky import ProcessPoolExecutor
+
     from gaitray import runner
 
-    return runner.preview(study, runner.Options(out, store, workers, feature_gb=feature_gb))
+    options = runner.Options(out, store, workers, feature_gb=feature_gb)
+    with ProcessPoolExecutor(1) as apart:  # timing makes a process single-threaded for good
+        return apart.submit(runner.preview, study, options).result()
 
 
 def status(folder: str | Path) -> Progress:

@@ -71,7 +71,9 @@ def plan(
     feature_gb: FeatureGb = FEATURE_GB,
 ) -> None:
     """Show what a run would do, and estimate its time and disk."""
-    print(api.plan(study, out, workers=workers, store=store, feature_gb=feature_gb))
+    from gaitray import runner
+
+    print(runner.preview(study, runner.Options(out, store, workers, feature_gb=feature_gb)))
 
 
 @app.command()

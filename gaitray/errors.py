@@ -20,5 +20,7 @@ def unknown(kind: str, name: str, valid: Iterable[str]) -> str:
     choices = {choice.lower(): choice for choice in valid}
     nearest = difflib.get_close_matches(name.lower(), choices, n=1, cutoff=0.5)
     hint = f" Did you mean '{choices[nearest[0]]}'?" if nearest else ""
+    if ", " in name and "[" not in name:
+        hint = f" If you mean a list, write [{name}]."
     listed = ", ".join(list(choices.values())[:40]) + (", ..." if len(choices) > 40 else "")
     return f"unknown {kind} '{name}'.{hint} Choose from: {listed}"

@@ -1,6 +1,5 @@
 """One study, from its file to its report."""
 
-import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
@@ -73,6 +72,7 @@ def run(source: str | Path, options: Options) -> tuple[Results, str]:
 
 def preview(source: str | Path, options: Options) -> str:
     """What `run` would do and what it would cost. Nothing is written."""
+    from joblib import cpu_count
     from rich.filesize import decimal
 
     from gaitray.study.estimate import Estimator
@@ -84,7 +84,7 @@ def preview(source: str | Path, options: Options) -> str:
         return f"{progress}\nNothing is left to run."
     prepare_process()
     cost = Estimator(plan.workshop(progress.store)).total([plan.jobs[k] for k in progress.missing])
-    workers = min(options.workers or os.cpu_count() or 1, len(progress.missing))
+    workers = min(options.workers or cpu_count(), len(progress.missing))
     wall = cost.seconds / workers + FIXED_SECONDS + CELL_SECONDS * len(plan.scores)
     return (
         f"{progress}\nEstimated disk space: {decimal(int(cost.bytes))}\n"

@@ -15,8 +15,7 @@ from queue import SimpleQueue
 from gaitray.errors import UnfinishedError
 from gaitray.study.folder import Folder
 from gaitray.study.results import Results
-from gaitray.tracking.client import connect
-from gaitray.tracking.local import DATABASE, is_current, local_uri
+from gaitray.tracking.local import is_current
 
 
 @contextmanager
@@ -49,13 +48,11 @@ def serve() -> None:
     lines: SimpleQueue[bytes] = SimpleQueue()
     threading.Thread(target=_listen, args=[lines], daemon=True).start()
     path, uri, stamp = json.loads(lines.get())
-    from gaitray.tracking.sync import _create, sync
+    from gaitray.tracking.sync import open_tracker, sync
 
     folder = Folder(Path(path))
     with suppress(Exception):  # `sync` meets the same fault, and explains it
-        if not uri and not (folder.path / DATABASE).exists():
-            _create(folder.path / DATABASE)
-        connect(uri or local_uri(folder.path / DATABASE))
+        open_tracker(folder.path, uri)
     lines.get()
     gc.enable()
     gc.freeze()

@@ -100,10 +100,10 @@ def _load(study: Study, cache: Path | None) -> Dataset:
 
 def _labels(study: Study, table: pd.DataFrame) -> pd.DataFrame:
     columns = table.drop(columns=["sample", "digest"]).rename(columns={"subject": IDENTITY})
-    tasks = list(dict.fromkeys(data.column_name(task) for task in study.file.tasks))
-    for task in tasks:
+    tasks = {data.column_name(task): task for task in study.file.tasks}
+    for task, typed in tasks.items():
         if task not in columns:
-            problem = f"{unknown('task', task, columns)}. `data.labels` adds a table's columns."
+            problem = f"{unknown('task', typed, columns)}. `data.labels` adds a table's columns."
         elif task == IDENTITY and len(tasks) > 1:
             problem = "identity has splits of its own: give it a study of its own."
         elif (count := columns[task].nunique()) < 2:
@@ -113,4 +113,4 @@ def _labels(study: Study, table: pd.DataFrame) -> pd.DataFrame:
         else:
             continue
         raise study.document.error(("tasks",), problem)
-    return columns[tasks]
+    return columns[list(tasks)]

@@ -24,8 +24,10 @@ def test_scalars_are_read_as_they_were_meant(tmp_path):
     study = read(
         tmp_path,
         "data: {path: x, where: {view: 036, bag: no}}\ntasks: gender\nocclusions:\n"
-        "backbones:\n- cnn: {learning_rate: 1e-3, size: null, balance_classes: no}\n- knn:\n",
+        "backbones:\n- cnn: {learning_rate: 1e-3, size: null, balance_classes: no}\n- knn:\n"
+        "- forest: {max_depth: [3, none]}\n",
     )
+    assert study.backbones["forest[max_depth=none]"].model.max_depth is None
     assert study.file.data.where == {"view": ["036"], "bag": ["no"]}
     cnn = study.backbones["cnn"].model
     assert (cnn.learning_rate, cnn.size, cnn.balance_classes) == (0.001, None, False)
@@ -57,6 +59,9 @@ def test_a_file_saved_on_windows(tmp_path, encoding):
         ("backbones:\n\t- knn", "line 4: not valid YAML"),
         ("", "backbones: this key is required"),
         ("backbones: [knn]\n#" + "x" * 1_000_000, "limit of 1,000,000 bytes"),
+        ("backbones: [knn]\nfolds: 3", "line 4: folds: this key belongs under `validation`"),
+        ("backbones: knn, cnn", r"line 3.*write \[knn, cnn\]"),
+        ("backbones: [knn]\nmixed: [head]", "line 4.*add `mixed` to `train_on`"),
         ("backbones: &a [*a]", "not a YAML file"),
     ],
     ids=lambda text: text[:30],

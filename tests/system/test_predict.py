@@ -1,3 +1,4 @@
+import re
 import shutil
 
 import numpy as np
@@ -10,7 +11,7 @@ from gaitray import InputError, data, predictor
 from gaitray.images import write_png
 from gaitray.occlusion import FAMILIES, hide
 from gaitray.study.folder import Folder
-from tests.helpers import PLUGIN, gaitray, planned, write_geis, write_study
+from tests.helpers import PLUGIN, ROOT, gaitray, planned, write_geis, write_study
 
 
 def old_and_new(folder, **changes):
@@ -83,6 +84,19 @@ def test_a_moved_folder_predicts_loose_images_and_fits_once(tmp_path, ran):
     old_and_new(tmp_path, backbones=["knn"])
     with pytest.raises(InputError, match="has moved or changed since it ran"):
         api.predict("moved", "backbone=knn", loose)
+
+
+def test_the_example_of_the_manual(tmp_path, ran):
+    study = old_and_new(tmp_path, backbones=[{"knn": {"name": "cnn", "neighbours": 1}}])
+    Folder(tmp_path / "runs/study").save(planned(study)[1].index)
+    images = new_images(tmp_path)[:2]
+    write_loose(tmp_path / "new-geis", images)
+    (tmp_path / "new.csv").write_text("Subject,Sex\nwalker a,M\nwalker b,M\n")
+    [code] = re.findall("```python\n(.*?)```", (ROOT / "docs/predict.md").read_text(), re.S)
+    exec(code.replace(".xlsx", ".csv"), names := {})
+    assert (
+        names["found"].scores["accuracy"] == nearest(tmp_path, "gender", images).count("male") / 2
+    )
 
 
 def test_only_known_classes_of_unknown_subjects_are_scored(tmp_path, ran):

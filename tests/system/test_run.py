@@ -123,6 +123,7 @@ def test_plan_counts_what_an_edit_adds_and_stores_nothing(home):
     output = gaitray("plan", wider, "--out", home / "out")
     assert "14 cells over 6 splits: 8 done, 6 waiting" in output and "Estimated time" in output
     assert re.search(r"fit +12 +0 to run", output) and stored(home / "out") == before
+    assert api.plan(home / "study.yaml", home / "out").endswith("Nothing is left to run.")
 
 
 def test_compare_gives_the_figure_of_the_report(home):

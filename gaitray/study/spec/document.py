@@ -41,7 +41,12 @@ class Section(BaseModel):
             )
         for key in given:
             if key not in cls.model_fields:
-                context = {"key": key, "text": unknown("key", key, cls.model_fields)}
+                homes = (
+                    f"this key belongs under `{name}`: move it there."
+                    for name, inner in cls.model_fields.items()
+                    if key in getattr(inner.annotation, "model_fields", ())
+                )
+                context = {"key": key, "text": next(homes, unknown("key", key, cls.model_fields))}
                 raise PydanticCustomError("unknown_key", "{text}", context)
         return {key: value for key, value in given.items() if value is not None}
 

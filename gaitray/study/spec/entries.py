@@ -46,7 +46,9 @@ def build(document: Document, cls: type[T], settings: Mapping[str, Any], place: 
     check_settings(document, cls, settings, place)
     values = dict(settings)
     for key, value in settings.items():
-        if isinstance(value, str) and _takes(cls, key, Path):
+        if value in ("none", "None") and _takes(cls, key, type(None)):
+            values[key] = None
+        elif isinstance(value, str) and _takes(cls, key, Path):
             values[key] = document.resolve(value)
             if not values[key].is_file():
                 raise document.error((*place, key), f"there is no file {values[key]}.")

@@ -63,6 +63,8 @@ def read_study(source: str | Path) -> Study:
     restoring = set(file.restoration.modes) != {"none"}
     if restoring and not file.occlusions:
         raise document.error(("restoration",), "there is nothing to restore: add `occlusions`.")
+    if "mixed" in file.model_fields_set and "mixed" not in file.train_on:
+        raise document.error(("mixed",), "nothing trains on these: add `mixed` to `train_on`.")
     methods = file.restoration.methods if restoring else []
 
     def models(entries: list[Any], kinds: Mapping[str, type[M]], what: str, *at: str) -> dict:

@@ -3,6 +3,7 @@
 import atexit
 import errno
 import gc
+import io
 import signal
 import sys
 from collections.abc import Iterator
@@ -225,6 +226,8 @@ def main() -> None:
     # Most objects are libraries' and never garbage. Collecting them slows the start and the exit.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a label may not fit the terminal's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="gaitray")
     except InputError as error:

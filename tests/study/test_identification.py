@@ -157,3 +157,18 @@ def test_real_frames_from_prepare_keep_each_walk_on_one_side(tmp_path, real_data
     assert not set(walk[split.train]) & set(walk[split.test])
     by_walk = results.predictions.query("protocol == 'casia-a-by-walk'")
     assert len(by_walk) == 20 and (by_walk["rank"] == 1).mean() >= 0.9
+
+
+def test_a_probe_is_matched_to_the_nearest_of_a_persons_enrolled_walks(tmp_path, table):
+    table.assign(sequence=list("abcde") * 12, view="090").to_csv(
+        tmp_path / "data/manifest.csv", index=False
+    )
+    protocol = "train_subjects: 2\ngalleries: [{name: g, walks: [a, b, c], probes: {p: [d, e]}}]"
+    study = identity_study(tmp_path, protocol)
+    perform(study)
+    cohort, found = planned(study)[0].cohort, predictions(tmp_path / "out")
+    [split], pixels = cohort.splits.splits, cohort.dataset.images.astype(float)
+    distances = np.sqrt(np.square(pixels[split.test, None] - pixels[split.gallery]).sum((2, 3)))
+    closeness = 1 / distances.reshape(20, 10, 3).min(2)
+    wanted = closeness / closeness.sum(1, keepdims=True)
+    np.testing.assert_allclose(found.filter(regex="^p_").iloc[:, 2:], wanted, rtol=1e-3)

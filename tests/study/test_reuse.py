@@ -167,3 +167,11 @@ def test_output_kept_among_the_data_is_not_read_as_data(tmp_path):
     (tmp_path / "runs/mine/.gaitray").mkdir(parents=True)
     write_png(tmp_path / "runs/mine/examples/head.png", image[::-1])
     assert len(load(tmp_path).table) == before
+
+
+def test_a_file_among_the_settings_is_known_by_its_content(tmp_path):
+    for name, text in {"a": "one", "b": "one", "c": "two"}.items():
+        (tmp_path / name).write_text(text)
+    a, b, c = (keys.digest(tmp_path / name) for name in "abc")
+    (tmp_path / "a").write_text("three")
+    assert a == b != c and keys.digest(tmp_path / "a") != a

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from natsort import natsorted
 
 from gaitray.arrays import Array
 from gaitray.data.dataset import Dataset
@@ -67,4 +66,6 @@ def _spellings(column: pd.Series, wanted: Sequence[str], source: str) -> list[st
 
 
 def _listed(column: pd.Series) -> str:
+    from natsort import natsorted  # models import this package, and need only the scientific stack
+
     return some(natsorted(column.dropna().unique()), 30) or "none"

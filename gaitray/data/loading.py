@@ -42,7 +42,8 @@ def load(
     subjects = subjects_by_key(samples, source)
     joined = join_labels(samples, subjects, labels, age_groups) if labels else Joined(samples)
     wanted = matching(joined.samples, where, str(source))
-    table = _name_uniquely(joined.samples)[wanted].sort_values("sample", ignore_index=True)
+    table = _name_uniquely(joined.samples)[wanted]
+    table = table.sort_values(["subject", "sample"], ignore_index=True)
 
     images, problems = decode(root, table["path"].tolist(), size, cache)
     unusable = [(table["path"][index], reason) for index, reason in problems.items()]

@@ -1,6 +1,7 @@
 """Reading a video frame by frame."""
 
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -55,7 +56,8 @@ def _frames(path: Path, capture: cv2.VideoCapture, rate: float) -> Frames:
             frame = cv2.resize(frame, None, None, scale * across, scale * down, cv2.INTER_AREA)
         yield number, frame
     # Some containers only estimate their length.
-    if promised - number > max(0.05 * promised, rate / 2) and not _is_trimmed(path, promised):
+    short = promised - number > max(0.05 * promised, rate / 2)
+    if short and not (_is_whole_matroska(path) or _is_trimmed(path, promised)):
         raise UnusableSourceError(
             f"is cut short at frame {number} of {promised:.0f}; copy it again"
         )
@@ -67,6 +69,14 @@ def _pixel_shape(capture: cv2.VideoCapture) -> float:
     if min(width, height) <= 0 or max(width, height) > 3 * min(width, height):  # unset, or junk
         return 1
     return height / width if capture.get(cv2.CAP_PROP_ORIENTATION_META) % 180 else width / height
+
+
+def _is_whole_matroska(path: Path) -> bool:
+    """MKV and WebM give the length of their longest track, often the sound, but also their size."""
+    with path.open("rb") as file:
+        head = file.read(128)
+    found = re.match(rb"\x1a\x45\xdf\xa3.*?\x18\x53\x80\x67\x01(.{7})", head, re.DOTALL)
+    return found is not None and found.end() + int.from_bytes(found[1]) <= path.stat().st_size
 
 
 def _is_trimmed(path: Path, promised: float) -> bool:

@@ -19,11 +19,13 @@ _ESCAPES = {
     "|": r"\textbar{}",
     "-": "-{}",
 }
+_OPENING_QUOTE = re.compile(r"(?<!\S)'(?=\w[^']*')")
 _IN_PDFLATEX = re.compile("[ -~À-ž](?<![ĦħĸĿŀŉŦŧ])")
 
 
 def escape(text: str) -> str:
-    return "".join(map(_character, " ".join(text.split())))
+    typeset = _OPENING_QUOTE.sub("`", " ".join(text.split()))
+    return "".join(map(_character, typeset))
 
 
 def table(content: Table, note: str) -> str:
@@ -44,7 +46,7 @@ def table(content: Table, note: str) -> str:
         head = [*head, r"\endfirsthead", *head, r"\endhead"]
         closing = [r"\end{longtable}}"]
     else:
-        opening = [r"\begin{table}[htbp]\centering\footnotesize", caption]
+        opening = [r"\begin{table}[htbp]\centering\footnotesize", caption + r"\smallskip"]
         opening.append(rf"\begin{{tabular}}{{{columns}}}")
         closing = [r"\end{tabular}", r"\end{table}"]
     return "\n".join([*opening, *head, *body, r"\bottomrule", *closing, ""])

@@ -14,7 +14,7 @@ FOLDS = 4
 def folds(count: int) -> Iterator[tuple[Array, Array]]:
     """The rows to fit on and the rows held out. A lone image has to serve as both.
 
-    Restorers are not told the subjects, but samples are sorted by name: unshuffled folds keep a
+    Restorers are not told the subjects, but samples are sorted by them: unshuffled folds keep a
     subject's near copies on one side.
     """
     rows = np.arange(count)

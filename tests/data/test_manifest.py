@@ -20,9 +20,9 @@ def test_a_manifest_from_windows_is_found_in_its_folder(root, write, geis):
     manifest = write("gei/manifest.csv", text)
     for given_path in (manifest, root, root.parent):
         data = load(given_path)
-        assert np.array_equal(data.images, geis[:3])
-        assert data.table["subject"].tolist() == ["NA", "NA", "008"]
-        assert data.table["gender"].tolist() == ["female", "female", "male"]
+        assert np.array_equal(data.images, geis[[2, 0, 1]])  # in the order of their subjects
+        assert data.table["subject"].tolist() == ["008", "NA", "NA"]
+        assert data.table["gender"].tolist() == ["male", "female", "female"]
 
 
 def test_samples_are_named_apart_from_where_the_data_lies(root, write):

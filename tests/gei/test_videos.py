@@ -125,6 +125,17 @@ def test_a_video_trimmed_without_re_encoding_is_whole(source):
     assert [number for number, _ in video.read_video(path)[1]] == list(range(1, 41))
 
 
+def test_an_mkv_whose_sound_outlasts_its_picture_is_whole_unless_it_is_cut(source):
+    path = write_video(source / "walk.mkv", film(blank(50), noise=10))
+    data = bytearray(path.read_bytes())
+    struct.pack_into(">d", data, data.index(b"\x44\x89\x88") + 3, 5000)  # milliseconds in all
+    path.write_bytes(data)
+    assert len(list(video.read_video(path)[1])) == 50
+    path.write_bytes(data[: len(data) // 2])
+    with pytest.raises(InputError, match=r"cut short at frame \d+ of 125"):
+        list(video.read_video(path)[1])
+
+
 def test_damage_is_not_taken_for_trimming(source):
     path = write_video(source / "walk.avi", film(blank(50)))
     data = bytearray(path.read_bytes())

@@ -111,6 +111,10 @@ def test_escaped_text_holds_no_command_of_its_own(text):
     assert not set(re.sub(ours, "", latex.escape(text))) & set("\\{}&%$#_^~\n")
 
 
+def test_quotes_open_and_close_in_latex():
+    assert latex.escape("class 'adult' isn't '90s") == "class {`}adult' isn't '90s"
+
+
 def test_files_of_an_earlier_grid_are_removed(full, identity, tmp_path):
     shutil.copytree(full[0].folder, tmp_path, dirs_exist_ok=True)
     shutil.copy(identity[0].folder / "identification.csv", tmp_path)

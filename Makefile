@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test
+.PHONY: demo test bench
 
 demo: .venv/installed
 	$(BIN)/gaitray run demo
@@ -12,6 +12,14 @@ test: .venv/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/pytest -n 2 --dist loadgroup
+
+bench: .venv/installed
+	$(BIN)/python benchmarks/models.py
+	$(BIN)/python benchmarks/grid.py
+	$(BIN)/python benchmarks/commands.py
+	$(BIN)/python benchmarks/report.py
+	$(BIN)/python benchmarks/prepare.py
+	$(BIN)/python benchmarks/gpu.py
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -2,11 +2,10 @@
 
 import argparse
 import json
-import sys
 import tempfile
 from pathlib import Path
 
-from harness import GAITRAY, HERE, share_splits, timed, write_study
+from harness import GAITRAY, script, share_splits, timed, write_study
 
 import gaitray
 
@@ -35,7 +34,7 @@ with tempfile.TemporaryDirectory() as folder:
     )
     share_splits(study, shared)
     ours = timed(*GAITRAY, "run", study, "--out", out)
-    plain = timed(sys.executable, HERE / "plain_densenet.py", shared, "--epochs", options.epochs)
+    plain = script("plain_densenet.py", shared, "--epochs", options.epochs)
     rank1 = gaitray.load_results(out).identification.set_index("backbone")["rank1"]
     print(f"gaitray {ours.seconds:6.1f} s  {rank1.to_dict()}")
     print(f"plain   {plain.seconds:6.1f} s  {json.loads(plain.output)['accuracy']}")

@@ -1,5 +1,6 @@
-"""Whole-process timing, and the data that gaitray and a plain script both read."""
+"""Whole-process timing, and the data that gaitray and a baseline both read."""
 
+import os
 import subprocess
 import sys
 import time
@@ -12,25 +13,32 @@ import numpy as np
 import psutil
 import yaml
 
-from gaitray import runner
-from gaitray.study.folder import Folder
+import gaitray
+from gaitray.occlusion import FAMILIES, hide
+from gaitray.study.cohort import load_cohort
 from gaitray.study.spec.study import read_study
 
-HERE = Path(__file__).parent
+HERE = Path(__file__).resolve().parent
 GAITRAY = (sys.executable, "-m", "gaitray")
+OCCLUSIONS = FAMILIES["block"] | FAMILIES["component"]
 
 
 class Timing(NamedTuple):
     seconds: float
-    gigabytes: float  # the peak, summed over the process and its children
+    gigabytes: float  # the peak of resident memory, summed over the process and its children
     output: str
 
+    def __str__(self):
+        digits = 2 if self.seconds < 3 else 1 if self.seconds < 30 else 0
+        return f"{self.seconds:.{digits}f} s, {self.gigabytes:.1f} GB"
 
-def timed(*command):
+
+def timed(*command, cwd=None, until=lambda: False):
+    """Runs to its end, or is stopped as soon as `until` holds."""
     with TemporaryFile("w+") as output, TemporaryFile("w+") as errors:
         start, peak = time.perf_counter(), 0
-        process = psutil.Popen(list(map(str, command)), stdout=output, stderr=errors)
-        while process.poll() is None:
+        process = psutil.Popen(list(map(str, command)), stdout=output, stderr=errors, cwd=cwd)
+        while process.poll() is None and not until():
             with suppress(psutil.Error):
                 family = [process, *process.children(recursive=True)]
                 peak = max(peak, sum(member.memory_info().rss for member in family))
@@ -40,28 +48,49 @@ def timed(*command):
         output.seek(0), errors.seek(0)
         if process.returncode:
             sys.exit(errors.read())
+        if process.returncode is None:
+            family = [process, *process.children(recursive=True)]
+            for member in family:
+                member.terminate()
+            psutil.wait_procs(family)
         return Timing(seconds, peak / 1e9, output.read())
 
 
-def write_study(folder, **study):
-    path = Path(folder) / "study.yaml"
+def script(name, *arguments):
+    return timed(sys.executable, HERE / name, *arguments)
+
+
+def heading(*names):
+    print()
+    row(*names)
+    print("|---" * len(names) + "|")
+
+
+def row(*cells):
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def write_study(folder, name="study", **study):
+    path = Path(folder, f"{name}.yaml")
     path.write_text(yaml.safe_dump(study))
     return path
 
 
-def share_splits(study, path):
-    """Saves the study's images, labels and folds for a plain script. Fold -1 is never tested."""
-    study, options = read_study(study), runner.Options(Path(path).parent / "unused")
-    cohort = runner.plan_and_progress(study, Folder(options.out), options, cached=False)[0].cohort
-    splits = cohort.splits.splits
-    fold = np.full((splits[-1].repeat + 1, len(cohort.labels)), -1)
+def share_splits(study, path, occlusions=()):
+    """Saves the study's images, first task's labels and folds. Fold -1 is never tested."""
+    cohort = load_cohort(read_study(study), None)
+    splits, images = cohort.splits.splits, cohort.dataset.images
+    fold = np.full((splits[-1].repeat + 1, len(images)), -1)
     for split in splits:
         fold[split.repeat, split.test] = split.fold
-    [labels] = cohort.codes.values()
-    np.savez(path, images=cohort.dataset.images, labels=labels.astype(np.int64), fold=fold)
+    labels = next(iter(cohort.codes.values())).astype(np.int64)
+    occluded = [hide(images, OCCLUSIONS[name].masks(images)) for name in occlusions]
+    np.savez(path, images=images, labels=labels, fold=fold, occluded=occluded)
+    return fold
 
 
-def job_seconds(out):
-    """The time that workers spent inside jobs."""
-    progress = Folder(Path(out)).progress()
-    return sum(progress.store.notes(key)["seconds"] for key in progress.index.jobs)
+def model_share(out, timing):
+    """Of all the cores' time from the command's start to its end, that spent inside models."""
+    progress = gaitray.status(out)
+    seconds = sum(progress.store.notes(key)["model_seconds"] for key in progress.index.jobs)
+    return seconds / os.cpu_count() / timing.seconds

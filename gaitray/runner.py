@@ -1,6 +1,7 @@
 """One study, from its file to its report."""
 
 from collections.abc import Callable, Iterable
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -10,6 +11,7 @@ from gaitray.display import Display, duration
 from gaitray.errors import InputError, UnfinishedError
 from gaitray.files import file_stem
 from gaitray.publisher import publish
+from gaitray.publisher.scribe import Scribe
 from gaitray.study import FEATURE_GB
 from gaitray.study.cohort import load_cohort
 from gaitray.study.describe import index_of
@@ -49,7 +51,7 @@ def run(source: str | Path, options: Options) -> tuple[Results, str]:
     """Runs whatever is missing. Returns the results and a summary of the findings."""
     study, display = read_study(source), Display()
     folder = folder_of(study, options)
-    with folder.claimed(study.name):
+    with folder.claimed(study.name), closing(Scribe(folder, options.tracking_uri)) as scribe:
         plan, progress = plan_and_progress(study, folder, options, cached=True)
         findings = check.check(plan.cohort.dataset, list(plan.cohort.labels))
         check.write_items(findings, folder.path / "data-check.csv")
@@ -57,11 +59,12 @@ def run(source: str | Path, options: Options) -> tuple[Results, str]:
         told = [check.summary(findings), *plan.cohort.splits.gaps[:10], str(progress)]
         display.tell("\n".join(told))
         if progress.missing:
+            scribe.start()  # it loads while Ray does
             note = partial(_note_failures, folder, progress.index)
             execute(plan, progress.missing, progress.store, options, display, note)
             progress = Progress(progress.index, progress.store)
         write_examples(plan, progress.store, folder.path / "examples")
-        summary = publish(folder, progress)
+        summary = publish(folder, progress, scribe)
     results = Results(folder.path)
     if remarks := results.record.provenance.get(REMARKS):
         display.tell(remarks)

@@ -1,10 +1,11 @@
 """From the store to its views: the tables, the report and MLflow."""
 
+from contextlib import closing
 from importlib.metadata import version
 from pathlib import Path
 
 from gaitray.errors import InputError
-from gaitray.publisher.scribe import then_logged
+from gaitray.publisher.scribe import Scribe
 from gaitray.study.collect import collect
 from gaitray.study.folder import Folder, Receipt
 from gaitray.study.index import Index, Progress
@@ -14,7 +15,7 @@ from gaitray.study.results import Results
 _PRODUCTS = ("predictions.parquet", "cells.csv", "comparisons.csv", "report.html")
 
 
-def publish(folder: Folder, progress: Progress, *, anew: bool = False) -> str:
+def publish(folder: Folder, progress: Progress, scribe: Scribe, *, anew: bool = False) -> str:
     """Returns the summary of the findings. Unless `anew`, what is up to date is left alone."""
     index, plan = progress.index, _plan_digest(progress.index)
     done = sorted(index.results() - progress.missing.keys())
@@ -24,9 +25,9 @@ def publish(folder: Folder, progress: Progress, *, anew: bool = False) -> str:
         whole = all((folder.path / name).exists() for name in _PRODUCTS)
         if last and whole and last.plan == plan and last.done > len(done):
             # The store is absent or damaged, so the tables hold more than it does.
-            with then_logged(folder, index.tracking_uri, last.stamp):
+            with scribe.logging_after(last.stamp):
                 return _signed(_write_report(Results(folder.path)), folder)
-        with then_logged(folder, index.tracking_uri, stamp):
+        with scribe.logging_after(stamp):
             if not last or last.stamp != stamp or anew or not whole:
                 folder.issue(None)
                 summary = _write_report(collect(progress, folder.path))
@@ -39,7 +40,9 @@ def report(path: Path) -> str:
     """Of a run, finished or not, or of an export."""
     folder = Folder(path.resolve())
     if folder.has_plan():
-        return publish(folder, folder.progress(), anew=True)
+        progress = folder.progress()
+        with closing(Scribe(folder, progress.index.tracking_uri)) as scribe:
+            return publish(folder, progress, scribe, anew=True)
     return _signed(_write_report(current_results(path)), folder)
 
 

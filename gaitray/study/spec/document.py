@@ -74,7 +74,7 @@ class Document:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
             raise InputError(
                 f"{self.path}, line {line}: not valid YAML: {error.problem}. "
-                "Use plain spaces, not tabs or no-break ones, and quote text that holds : # or brackets."
+                "Use plain spaces, never tabs, and quote text that holds : # or brackets."
             ) from None
         except (yaml.YAMLError, RecursionError):
             raise self.error((), "is not a YAML file: save it as plain UTF-8 text.") from None

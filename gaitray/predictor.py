@@ -9,6 +9,7 @@ from gaitray.errors import InputError, UnfinishedError
 from gaitray.runner import Options, execute, folder_of, plan_and_progress
 from gaitray.study.deployment import Deployment, Predicted
 from gaitray.study.folder import Folder
+from gaitray.study.jobs.base import REMARKS
 from gaitray.study.newcomers import load_new
 from gaitray.study.selection import Words, select_cell
 from gaitray.study.spec.study import Study, read_study
@@ -41,6 +42,9 @@ def predict(
             execute(deployment.plan, missing, store, options, display, failures.update)
     if failures:
         raise UnfinishedError(next(iter(failures.values())))
+    for key in missing:
+        if remarks := store.notes(key)["made_with"].get(REMARKS):
+            display.tell(remarks)
     return deployment.result(store)
 
 

@@ -62,7 +62,7 @@ class Deployment:
         view = work.tested((cell.occlusion, cell.mode, cell.method))
         if view.restore:
             same = {field.name: getattr(view.restore, field.name) for field in fields(view.restore)}
-            restore = RestoreNew(**same | {"measured": False}, occluded=not occlude)
+            restore = replace(RestoreNew(**same), measured=False, occluded=not occlude)
             view = replace(view, restore=restore)
         elif not occlude:
             view = View(view.rows)

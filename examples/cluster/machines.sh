@@ -5,15 +5,16 @@
 #   on each other:  machines.sh join HEAD_ADDRESS
 #   on the first:   machines.sh run study.yaml --out /shared/runs/study
 #
-# `head` and `join` stay in the foreground; Ctrl-C takes that machine out.
+# `head` and `join` take the options of `ray start`, and stay in the foreground; Ctrl-C takes that
+# machine out. `head` makes a token: unless homes are shared, copy it to the others before they join.
 set -euo pipefail
 
 PORT="${PORT:-6379}"
 export RAY_AUTH_MODE=token
-export RAY_AUTH_TOKEN_PATH="${RAY_AUTH_TOKEN_PATH:-$HOME/.gaitray-token}"  # on every machine
+export RAY_AUTH_TOKEN_PATH="${RAY_AUTH_TOKEN_PATH:-$HOME/.gaitray-token}"
 start=(python -m gaitray.cluster start --block)  # `ray start`, without its calls to outside hosts
 
-action="$1"; shift
+action="${1:-}"; shift || true
 case "$action" in
   head)
     [ -s "$RAY_AUTH_TOKEN_PATH" ] ||
@@ -24,4 +25,6 @@ case "$action" in
     exec "${start[@]}" --address "$head:$PORT" "$@" ;;
   run)
     exec gaitray run "$@" --address "127.0.0.1:$PORT" ;;
+  *)
+    echo "Usage: machines.sh head | join HEAD_ADDRESS | run STUDY" >&2; exit 2 ;;
 esac

@@ -32,7 +32,8 @@ class Dispatcher(FIFOScheduler):
         self.halted: Exception | None = None
         self._crew, self._backlog, self._nodes, self._shop = crew, crew.backlog, nodes, shop
         self._tell, self._watch = tell, watch
-        self._strikes: dict[str, set[str]] = defaultdict(set)
+        self._strikes: dict[Node, set[str]] = defaultdict(set)
+        self._faulty: set[str] = set()  # jobs that have failed on two nodes
         self._next_look = self._next_hire = 0.0
         self._last_staffed = time.monotonic()
 
@@ -98,20 +99,32 @@ class Dispatcher(FIFOScheduler):
         elif outcome.fault == "input":
             self.halted = InputError(outcome.reason.removeprefix("InputError: "))
         elif not outcome.fault:
-            self._strikes.pop(seat.node.id, None)
+            self._strikes.pop(seat.node, None)
             if seat.shape.gpu and outcome.device == "cpu":
                 self._tell(f"PyTorch cannot use the GPU of {seat.node.name}; its CPU is used.")
         suspect = outcome.fault == "error" and self._backlog.has_worked(outcome.key)
-        if suspect and len(self._nodes.usable) > 1:
-            self._strike(seat.node, outcome.key, outcome.reason)
+        if suspect:
+            self._blame(seat.node, outcome)
         if not self.halted:
             self._backlog.settle(outcome)
         return not suspect
 
+    def _blame(self, node: Node, outcome: Outcome) -> None:
+        """The node is at fault until the job fails on another too, which clears them both."""
+        for other, failed in self._strikes.items():
+            if other != node and outcome.key in failed:
+                self._faulty.add(outcome.key)
+                failed.remove(outcome.key)
+                if len(failed) == STRIKES - 1:
+                    self._nodes.usable[other.id] = other
+                    self._tell(f"The node {other.name} was not at fault, and is used again.")
+        if outcome.key not in self._faulty and len(self._nodes.usable) > 1:
+            self._strike(node, outcome.key, outcome.reason)
+
     def _strike(self, node: Node, what: str, cause: str) -> None:
         """A node is dropped when several different things fail there with no success between."""
-        self._strikes[node.id].add(what)
-        if len(self._strikes[node.id]) >= STRIKES:
+        self._strikes[node].add(what)
+        if len(self._strikes[node]) >= STRIKES:
             self._nodes.usable.pop(node.id, None)
             self._tell(f"The node {node.name} keeps failing, and is no longer used: {cause}")
 

@@ -39,7 +39,7 @@ class Nodes:
         self._seen: set[str] = set()
         self._checks: dict[ray.ObjectRef, tuple[Node, float]] = {}
 
-    def preflight(self, gpus: int | None) -> None:
+    def preflight(self, gpus: int | None, is_embedded: bool) -> None:
         present = list(_alive())
         if gpus and (found := sum(node.gpus for node in present)) < gpus:
             names = ", ".join(node.name for node in present)
@@ -49,6 +49,9 @@ class Nodes:
             )
         if not present:
             raise InputError("The cluster has no node with a CPU: start one with --num-cpus.")
+        if is_embedded:  # it has the driver's code and disk, and a check would use up a process
+            self.usable = {node.id: node for node in present}
+            self._seen.update(self.usable)
         problems = self.refresh()
         while self._checks:
             time.sleep(0.02)

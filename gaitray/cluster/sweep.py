@@ -54,12 +54,13 @@ def sweep(
     """Returns when each job is stored or has failed for good."""
     if included:
         cloudpickle.register_pickle_by_value(included)
+    is_embedded = not hardware.address and not ray.is_initialized()
     with (
         session(hardware.address, hardware.workers) as scratch,
         watching(shop.store.root, display.tell) as nodes,
         patch.dict(os.environ, _TUNE),
     ):
-        nodes.preflight(hardware.gpus)
+        nodes.preflight(hardware.gpus, is_embedded)
         crew = Crew(Backlog(jobs), hardware.workers, hardware.gpus)
         with display.progress("Jobs") as advance:
             watch = partial(_watch, crew, len(jobs), advance, on_failure)

@@ -1,6 +1,6 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from gaitray.cluster.backlog import ATTEMPTS, Backlog, Outcome, Shape
@@ -19,6 +19,7 @@ class Task:
     is_light: bool = False
 
 
+@example([[], [0], [0, 1], [1, 2], [0]], {2})
 @given(st.lists(st.lists(st.integers(0, 30), max_size=3), max_size=30), st.sets(st.integers(0, 30)))
 def test_each_job_runs_after_its_needs_and_a_failure_takes_only_its_dependents(graph, broken):
     jobs, doomed = [], set()
@@ -61,11 +62,15 @@ def test_a_job_out_of_memory_gets_more_room():
     assert backlog.failures == {"a": "task: no room"}
 
 
-def seats(nodes, **limits):
-    crew = Crew(Backlog([Task(str(n), uses_gpu=n % 2 == 0) for n in range(100)]), **limits)
+def staffed(crew, nodes):
     while seat := crew.vacancy(nodes):
         crew.seats[str(len(crew.seats))] = seat
-    return [seat.shape for seat in crew.seats.values()]
+    return crew
+
+
+def seats(nodes, **limits):
+    crew = Crew(Backlog([Task(str(n), uses_gpu=n % 2 == 0) for n in range(100)]), **limits)
+    return [seat.shape for seat in staffed(crew, nodes).seats.values()]
 
 
 def test_gpus_are_shared_and_other_models_run_beside_them():
@@ -80,8 +85,7 @@ def test_cores_are_kept_for_gpus_only_while_they_have_work():
     node, first = Node("a", "a", cpus=8, gpus=2), Task("first")
     waiting = [Task(f"gpu{n}", (first,), uses_gpu=True) for n in range(3)]
     crew = Crew(Backlog([first, *waiting, *(Task(str(n)) for n in range(50))]))
-    while seat := crew.vacancy([node]):
-        crew.seats[str(len(crew.seats))] = seat
+    staffed(crew, [node])
     assert len(crew.seats) == 8 and not crew.is_surplus(crew.seats["0"])
     crew.backlog.settle(Outcome("first"))
     crew.seats = dict(list(crew.seats.items())[:6])
@@ -97,3 +101,45 @@ def test_a_worker_that_cannot_start_is_sought_on_another_node():
     assert crew.vacancy(nodes) is None
     crew.seats["0"].last_busy -= 61
     assert crew.vacancy(nodes).node != crew.seats["0"].node
+
+
+def test_jobs_go_in_the_plans_order_and_are_shared_among_the_workers():
+    backlog = Backlog([Task(key) for key in "zyxwvut"])
+    backlog.settle(Outcome(backlog.take([CPU], workers=3)[0].key, 0.001))
+    assert [job.key for job in backlog.take([CPU], workers=3)] == ["y", "x"]
+
+
+def test_a_lost_job_goes_alone_and_then_with_more_room_and_a_diverged_one_is_not_retried():
+    backlog = Backlog([Task(key) for key in "abcd"])
+    backlog.settle(Outcome(backlog.take([CPU], workers=1)[0].key, 0.001))
+    assert len(backlog.take([CPU], workers=1)) == 3
+    for key, fault in zip("bcd", ("lost", "lost", "diverged"), strict=True):
+        backlog.settle(Outcome(key, fault=fault))
+    assert [job.key for job in backlog.take([CPU], workers=1)] == ["b"]
+    assert list(backlog.failures) == ["d"]
+    backlog.settle(Outcome("b", fault="lost"))
+    seat = Crew(backlog).vacancy([Node("a", "a", cpus=4, gpus=0)])
+    assert seat.cpus == 2 and backlog.take([seat.shape], workers=1)[0].key == "b"
+
+
+def test_workers_are_spread_over_the_nodes_and_never_outnumber_the_jobs():
+    crew = staffed(Crew(Backlog([Task("1"), Task("2")])), [Node(n, n, 4, 0) for n in "abc"])
+    assert [seat.node.id for seat in crew.seats.values()] == ["a", "b"]
+
+
+def test_networks_wait_for_a_gpu_once_there_has_been_one():
+    crew = Crew(Backlog([Task("network", uses_gpu=True)]))
+    assert crew.vacancy([Node("a", "a", cpus=1, gpus=1)]).shape == GPU
+    assert crew.vacancy([Node("b", "b", cpus=1, gpus=0)]) is None
+
+
+def test_an_idle_worker_leaves_after_a_while_or_when_its_core_is_needed():
+    first = Task("first")
+    backlog = Backlog([first, Task("second", (first,), uses_gpu=True)])
+    crew = staffed(Crew(backlog), [Node("a", "a", cpus=1, gpus=1)])
+    [seat] = crew.seats.values()
+    backlog.take([CPU], workers=1)
+    assert not crew.should_leave(seat)
+    assert crew.should_leave(replace(seat, last_busy=seat.last_busy - 31))
+    backlog.settle(Outcome("first"))
+    assert crew.should_leave(seat)

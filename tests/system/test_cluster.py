@@ -1,5 +1,6 @@
 """Real Ray nodes on loopback. Their GPUs are nominal: granted, but not there."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -8,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.helpers import ROOT, Command, gaitray, stored, wait_for
+from tests.helpers import PLUGIN, ROOT, Command, gaitray, stored, wait_for, write_study
 
 LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 
@@ -79,10 +80,26 @@ def test_unfit_nodes_and_absent_gpus_are_refused_by_name(sweep, add_node, port):
     assert not stored(sweep.out)
 
 
-def test_a_job_out_of_memory_is_retried_with_more_of_the_gpu(sweep, add_node, port):
-    add_node(1, gpus=1)
-    sweep.write("greedy", repeats=1)
-    sweep.finish("--address", f"127.0.0.1:{port}", cwd=sweep.folder, **LOOPBACK)
+def test_on_the_recipes_cluster_a_job_out_of_memory_gets_more_of_the_gpu(sweep, port):
+    recipe = LOOPBACK | {
+        "program": ["bash", str(ROOT / "examples/cluster/machines.sh")],
+        "cwd": sweep.folder,
+        "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
+        "PORT": str(port),
+        "RAY_AUTH_TOKEN_PATH": str(sweep.folder / "token"),
+    }
+    greedy = {"backbones": [{"greedy": {"log": str(sweep.log)}}], "validation": {"repeats": 1}}
+    run = ["run", write_study(sweep.folder, include=PLUGIN, **greedy)]
+    with tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as folder:
+        head = Command("head", "--num-cpus", 1, "--num-gpus", 1, "--temp-dir", folder, **recipe)
+        try:
+            assert any("Ray runtime started" in line for line in head.process.stdout)
+            (sweep.folder / "guess").write_text("0" * 64)
+            stranger = recipe | {"RAY_AUTH_TOKEN_PATH": str(sweep.folder / "guess")}
+            assert "with its token" in gaitray(*run, status=2, **stranger)
+            gaitray(*run, **recipe)
+        finally:
+            head.end()
     assert len(list(sweep.log.iterdir())) == 3
 
 

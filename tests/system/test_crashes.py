@@ -4,8 +4,11 @@ import os
 import random
 import shutil
 import signal
+import sqlite3
 import subprocess
 import time
+from contextlib import closing, suppress
+from functools import partial
 
 import pandas as pd
 import pytest
@@ -15,6 +18,8 @@ from tests.helpers import (
     Command,
     gaitray,
     mlflow_runs,
+    perform,
+    predictions,
     stored,
     wait_for,
     write_study,
@@ -27,58 +32,81 @@ def test_a_killed_worker_needs_no_rerun_and_a_second_run_is_refused(sweep):
     wait_for(lambda: len(sweep.workers()) == 2)
     assert "Another gaitray run is using" in gaitray(*sweep.run, status=2)
     assert "0 done, 6 waiting" in gaitray("status", sweep.out, status=1)
+    assert not [process for process in command.family() if "ray::Dash" in process.name()]
     os.kill(min(sweep.workers()), signal.SIGKILL)
     sweep.gate.unlink()
-    command.finish()
+    assert "raylet" not in command.finish()
     sweep.check()
 
 
-def _reached(sweep, milestone):
-    match milestone:
-        case "planned":
-            return (sweep.out / ".gaitray/plan.json").exists()
-        case "collected":
-            return (sweep.out / "predictions.parquet").exists()
-        case "making the database":
-            return any(sweep.out.glob("*.db"))
-        case "logging":
-            return (sweep.out / "mlflow.db").exists()
-    return len(stored(sweep.out)) >= milestone
-
-
-MILESTONES = ["planned", "planned", 1, 8, 16, 28, 40, "collected", "making the database", "logging"]
-
-
-@pytest.mark.parametrize(("seed", "milestone"), list(enumerate(MILESTONES)))
-def test_a_killed_driver(sweep, seed, milestone):
-    """The study holds searches, so their candidates and choices must come out the same too."""
-    sweep.write("centroid", search=True, repeats=1)
-    command = Command(*sweep.run, "--workers", 2)
-    wait_for(lambda: _reached(sweep, milestone))
-    time.sleep(random.Random(seed).random() * (4 * seed if milestone == "planned" else 0.2))
+def _kill(command, moment, within):
+    wait_for(moment)
+    time.sleep(within)
     command.process.kill()
     command.finish(-signal.SIGKILL)
+
+
+def _check_search(sweep, out):
+    """The study holds searches, so their candidates and choices must come out the same too."""
+    found, wanted = (pd.read_csv(f / "candidates.csv") for f in (out, sweep.folder / "reference"))
+    pd.testing.assert_frame_equal(found, wanted)
+    assert len(wanted) == 12
+
+
+def test_a_driver_killed_again_and_again(sweep):
+    """Each wreck is resumed twice: a copy to its end, in this process, and itself by a command."""
+    sweep.write("centroid", search=True, repeats=1)
+    chance, planned = random.Random(0), sweep.out / ".gaitray/plan.json"
+    moments = [(planned.exists, 0), (planned.exists, 8)]  # the second is while Ray starts
+    moments += [(lambda n=n: len(stored(sweep.out)) >= n, 0.2) for n in (1, 8, 16, 28, 40)]
+    for number, (moment, delay) in enumerate(moments):
+        before = stored(sweep.out)
+        _kill(Command(*sweep.run, "--workers", 2), moment, delay * chance.uniform(0, 0.5))
+        assert before.items() <= stored(sweep.out).items()
+        copy = shutil.copytree(sweep.out, sweep.folder / f"wreck{number}")
+        perform(sweep.study, copy)
+        pd.testing.assert_frame_equal(predictions(copy), sweep.reference)
+        _check_search(sweep, copy)
     sweep.finish("--workers", 1)
     sweep.check()
-    found, wanted = (pd.read_csv(sweep.folder / f / "candidates.csv") for f in ("out", "reference"))
-    pd.testing.assert_frame_equal(found, wanted)
-    assert len(mlflow_runs(sweep.out, "search")) == len(wanted) == 12
+    _check_search(sweep, sweep.out)
 
 
-@pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
-def test_an_interrupted_run_says_how_to_resume(sweep, number, status):
-    sweep.write("centroid", "gpu")
-    command = Command(*sweep.run)
-    wait_for(lambda: len(stored(sweep.out)) > 5)
-    sweep.gate.touch()
-    # A terminal sends Ctrl-C to the whole group.
-    (os.killpg if number == signal.SIGINT else os.kill)(command.process.pid, number)
-    assert "Run the same command again to resume" in command.finish(status)
-    assert "***" not in command.output
+def _is_logging(out):
+    address = f"{(out / 'mlflow.db').as_uri()}?mode=ro"
+    with suppress(sqlite3.Error), closing(sqlite3.connect(address, uri=True)) as database:
+        return database.execute("select * from runs").fetchone()
+
+
+@pytest.mark.parametrize("written", ["predictions.parquet", "mlflow.db", "a run"])
+def test_a_driver_killed_while_publishing(sweep, written):
+    sweep.write("centroid", search=True, repeats=1)
+    whole = ["--store", sweep.folder / "reference/store"]
+    moment = partial(_is_logging, sweep.out) if written == "a run" else (sweep.out / written).exists
+    _kill(Command(*sweep.run, *whole), moment, 0)
+    assert "Jobs:" not in sweep.finish(*whole)
+    sweep.check()
+    _check_search(sweep, sweep.out)
+    assert len(mlflow_runs(sweep.out, "search")) == 12
+
+
+def test_an_interrupted_run_says_how_to_resume(sweep):
+    sweep.write("centroid", "gpu").gate.touch()
+    first = Command(*sweep.run)
+    wait_for(sweep.workers)
+    os.killpg(first.process.pid, signal.SIGINT)  # a terminal sends Ctrl-C to the whole group
+    first.finish(130)
     sweep.gate.unlink()
-    if number == signal.SIGTERM:
-        gaitray("report", sweep.out)
-        assert "waiting" in set(pd.read_csv(sweep.out / "cells.csv")["state"])
+
+    before, second = len(stored(sweep.out)), Command(*sweep.run)
+    wait_for(lambda: len(stored(sweep.out)) > before + 2)
+    sweep.gate.touch()
+    second.process.terminate()
+    for output in (first.output, second.finish(143)):
+        assert "Run the same command again to resume" in output and "***" not in output
+    sweep.gate.unlink()
+    gaitray("report", sweep.out)
+    assert "waiting" in set(pd.read_csv(sweep.out / "cells.csv")["state"])
     sweep.finish()
     sweep.check()
 

@@ -1,4 +1,7 @@
-"""Tests backbones on clean images: `python compare_backbones.py FOLDER_OR_TRACKING_URI`."""
+"""Tests backbones on clean images: `python compare_backbones.py FOLDER_OR_TRACKING_URI`.
+
+Each test stands alone here; `results.comparisons` has the report's, corrected for their number.
+"""
 
 import sys
 from itertools import combinations

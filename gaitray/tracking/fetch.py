@@ -28,7 +28,9 @@ def fetch(uri: str, study: str | None) -> Results:
             f"Cannot read the MLflow tracker at {where}: {error.error_code}"
         ) from error
     runs = {names[run.info.experiment_id]: run.info.run_id for run in reversed(newest_first)}
-    if study is None and len(runs) != 1:
+    if not runs:
+        raise InputError(f"{where} holds no study: `gaitray run --tracking-uri` logs one.")
+    if study is None and len(runs) > 1:
         raise InputError(
             f"{where} holds {len(runs)} studies: pass `study=`, one of {sorted(runs)}."
         )

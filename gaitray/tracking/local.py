@@ -6,7 +6,7 @@ import sys
 from contextlib import closing
 from pathlib import Path
 from typing import NoReturn
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 from gaitray.errors import InputError
 from gaitray.tracking.client import QUIET
@@ -56,9 +56,20 @@ def serve(folder: Path, port: int) -> NoReturn:
             "with --tracking-uri, in which case open that server."
         )
     follow_move(folder)
+    print(f"Starting MLflow; Ctrl-C stops it. The cells are at\n{_link(folder, port)}", flush=True)
     command = [sys.executable, "-m", "mlflow", "server"]
     command += ["--backend-store-uri", local_uri(folder / DATABASE)]
     command += ["--host", "127.0.0.1", "--port", str(port), "--workers", "1"]
+    command += ["--uvicorn-opts", "--no-access-log"]
     command += ["--no-serve-artifacts", "--default-artifact-root", artifact_root(folder)]
     offline = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_MODEL_CATALOG_URI": ""}
     os.execve(sys.executable, command, os.environ | QUIET | offline)
+
+
+def _link(folder: Path, port: int) -> str:
+    """Left to itself the UI opens a layout for language models, with no runs in sight."""
+    latest = "select experiment_id from runs order by start_time desc"
+    with closing(sqlite3.connect(folder / DATABASE)) as db:
+        [experiment] = db.execute(latest).fetchone() or [0]
+    view = urlencode({"workflowType": "machine_learning", "searchFilter": "tags.kind='cell'"})
+    return f"http://127.0.0.1:{port}/#/experiments/{experiment}/runs?{view}"

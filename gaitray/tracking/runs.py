@@ -9,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+from gaitray.files import file_stem
 from gaitray.report import cell_metrics
 from gaitray.study.keys import digest
 from gaitray.study.record import LEAKY, Cell, Method
@@ -41,7 +42,7 @@ class Run:
 def runs_of(results: Results, stamp: str) -> list[Run]:
     """The study's run is last, so that finding it finished means that all are there."""
     record = results.record
-    runs = [*_cells(results), *_candidates(results)]
+    runs = [*_candidates(results), *_cells(results)]  # the UI lists the last one first
     facts = {"fingerprint", "samples", "subjects", "folds", "repeats", "seed", "metric"}
     runs.append(
         Run(
@@ -67,9 +68,9 @@ def _cells(results: Results) -> Iterator[Run]:
     for cell, row in _rows(results.comparisons, "_a"):
         other = [row[f"{axis}_b"] for axis in Cell._fields]
         # Named by the first axis that differs, so that all cells share a few metric names.
-        differing = [value for value, own in zip(other, cell, strict=True) if value != own]
-        against = "clean" if "clean" in differing else "_".join(differing)
-        metrics[cell] += _metrics(row, _TESTED, f"{_key(row['question'])}/{_key(against)}/")
+        against = next(value for value, own in zip(other, cell, strict=True) if value != own)
+        question = re.sub(r"\W+", "_", row["question"])  # MLflow refuses most punctuation
+        metrics[cell] += _metrics(row, _TESTED, f"{question}/{file_stem(against)}/")
     qualities = {
         (row["occlusion"], row["mode"], row["method"], row["protocol"]): row
         for row in results.restoration.to_dict("records")
@@ -99,7 +100,8 @@ def _candidates(results: Results) -> Iterator[Run]:
             name: row[name] for name in ("model", "scope", "protocol", "repeat", "fold", "number")
         }
         settings = {
-            name.removeprefix("setting_"): value
+            # Integers come back as floats from a column that other models leave blank.
+            name.removeprefix("setting_"): re.sub(r"^(-?\d+)\.0$", r"\1", str(value))
             for name, value in row.items()
             if name.startswith("setting_") and pd.notna(value)
         }
@@ -132,8 +134,3 @@ def _settings(prefix: str, method: Method | None) -> dict[str, str]:
 
 def _params(values: dict[str, Any]) -> dict[str, str]:
     return {name: str(value) for name, value in values.items()}
-
-
-def _key(text: str) -> str:
-    """MLflow refuses most punctuation in a metric's name."""
-    return re.sub(r"\W+", "_", text).strip("_")[:100] or "_"

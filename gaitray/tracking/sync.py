@@ -1,7 +1,9 @@
 """Brings a tracker in line with a study's results, whatever state it was left in."""
 
+import sqlite3
 import time
-from contextlib import suppress
+import uuid
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,12 +18,9 @@ from gaitray.tracking.runs import Run, runs_of
 
 def sync(results: Results, uri: str | None, owner: str, stamp: str) -> None:
     """`owner` marks this folder's runs: no others are touched. `stamp` names the results."""
-    wanted, database = runs_of(results, stamp), results.folder / local.DATABASE
+    wanted = runs_of(results, stamp)
     try:
-        if uri is None and not database.exists():
-            with atomic(database) as scratch:  # MLflow cannot open one that it half made
-                connect(local.local_uri(scratch)).search_experiments()
-        client = connect(uri or local.local_uri(database))
+        client = open_tracker(results.folder, uri)
         experiment = _experiment(client, results, is_local=uri is None)
         pending = {run.digest: run for run in wanted}
         for found in list(
@@ -35,12 +34,28 @@ def sync(results: Results, uri: str | None, owner: str, stamp: str) -> None:
         for run in pending.values():
             _log(client, experiment, run, owner, results.folder)
     except Exception as error:
-        where = without_password(uri or str(database))
+        where = without_password(uri or str(results.folder / local.DATABASE))
         cause = str(error).replace(uri or where, where).strip().splitlines() or [repr(error)]
         raise UnfinishedError(
             f"The results are safe in {results.folder}, but MLflow at {where} could not be "
             f"brought up to date: {cause[0][:200]}"
         ) from error
+
+
+def open_tracker(folder: Path, uri: str | None) -> Any:
+    """A client of `uri`, or else of the folder's database, which is made if it is missing."""
+    database = folder / local.DATABASE
+    if uri is None and not database.exists():
+        _create(database)
+    return connect(uri or local.local_uri(database))
+
+
+def _create(database: Path) -> None:
+    """Made in memory: MLflow's migrations sync the disk a thousand times, and are not atomic."""
+    memory = f"file:{uuid.uuid4().hex}?mode=memory&cache=shared"
+    with closing(sqlite3.connect(memory, uri=True)) as made, atomic(database) as scratch:
+        connect(f"sqlite:///{memory}&uri=true").search_experiments()
+        made.execute("vacuum into ?", [str(scratch)])
 
 
 def _experiment(client: Any, results: Results, is_local: bool) -> str:

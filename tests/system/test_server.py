@@ -30,6 +30,8 @@ def start_server(tmp_path, port, answers):
 
 def test_an_outage_and_a_deleted_experiment_are_caught_up(sweep, start_server, port):
     uri, server = f"http://127.0.0.1:{port}", start_server()
+    with pytest.raises(InputError, match="holds no study"):
+        load_results(uri)
     sweep.write("centroid", "gpu").gate.touch()
     command = Command(*sweep.run, "--tracking-uri", uri)
     wait_for(sweep.workers)

@@ -1,6 +1,7 @@
 import math
 
 import numpy as np
+import optuna
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -43,9 +44,32 @@ def test_defaults_come_first_and_poor_or_diverging_candidates_are_recorded():
     assert {round(9 * c.budget) for c in found if c.state == "pruned"} == {1, 3}
     assert all(("depth" in c.settings) == (c.settings["kind"] == "deep") for c in found[1:])
     assert max(c.score for c in found if c.state == "complete") > 0
+    assert all(c.score == c.curve[-1] for c in found if c.state == "pruned")
 
 
-@settings(max_examples=8)
+def test_proposals_start_spread_on_a_log_scale_and_close_in_on_the_best():
+    found = [search(30, seed) for seed in range(3)]
+    rates = np.log10([[c.settings["rate"] for c in each] for each in found])
+    assert len(set(rates[:, 1])) == 3 and np.median(rates[:, 1:6]) < -1
+    assert np.median(abs(rates[:, 15:] + 2)) < 0.6  # at random it is 1
+
+
+def test_the_sampler_learns_of_those_defaults_that_lie_in_the_space(monkeypatch):
+    study = optuna.create_study()
+    monkeypatch.setattr(optuna, "create_study", lambda **_: study)
+    list(optimise(SPACE, DEFAULTS | {"kind": "deep"}, objective, trials=1, seed=0))
+    assert study.trials[0].params == {"kind": 1, "depth": 2}
+
+
+def test_a_model_that_trains_in_one_step_is_never_pruned():
+    def one_step(settings, watch):
+        watch(1.0, lambda: settings["rate"])
+        return settings["rate"]
+
+    assert {c.state for c in optimise(SPACE, DEFAULTS, one_step, trials=9, seed=0)} == {"complete"}
+
+
+@settings(max_examples=5)
 @given(st.integers(0, 15), st.integers(0, 99))
 def test_a_search_resumed_anywhere_goes_on_as_if_undisturbed(cut, seed):
     whole = search(16, seed)

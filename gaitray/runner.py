@@ -59,6 +59,8 @@ def run(source: str | Path, options: Options) -> tuple[Results, str]:
         told = [check.summary(findings), *plan.cohort.splits.gaps[:10], str(progress)]
         display.tell("\n".join(told))
         if progress.missing:
+            for backbone in study.backbones.values():
+                backbone.model.check(study.file.data.size)
             scribe.start()  # it loads while Ray does
             note = partial(_note_failures, folder, progress.index)
             execute(plan, progress.missing, progress.store, options, display, note)

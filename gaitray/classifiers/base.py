@@ -42,5 +42,8 @@ class Classifier(Model, ABC):
         """A function from inputs to vectors, whose distances match people unseen in training."""
         return self.predictor(weights, context)
 
+    def check(self, size: int) -> None:
+        """Raises InputError if it cannot take data of this size. Runs before anything trains."""
+
     def extractors(self) -> tuple[Extractor, ...]:
         return ()

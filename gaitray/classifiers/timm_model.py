@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from gaitray.arrays import Weights
 from gaitray.classifiers.network import NetworkClassifier
-from gaitray.classifiers.pretrained import RESNET18, create, given, repository, weights_file
+from gaitray.classifiers.pretrained import RESNET18, create, given, weights_file
 from gaitray.model import Context
 
 if TYPE_CHECKING:
@@ -28,10 +28,11 @@ class TimmModel(NetworkClassifier):
         return self.pretrained or self.weights is not None
 
     def pretrained_file(self) -> Path | None:
-        if self._starts_trained:
-            return weights_file(self.model, self.weights)
-        repository(self.model)  # refuses an unknown name before anything trains
-        return None
+        return weights_file(self.model, self.weights) if self._starts_trained else None
+
+    def check(self, size: int) -> None:
+        if self.model != RESNET18:  # which takes any size, and timm is slow to import
+            self.build(2, self.size or size)
 
     def build(self, classes: int, size: int, weights: Weights | None = None) -> nn.Module:
         from torch import nn

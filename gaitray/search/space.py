@@ -12,11 +12,13 @@ class Dimension:
     low: float = 0
     high: float = 0
     log: bool = False
-    # Searched only while each of these earlier settings has one of the listed values.
+    # Searched only while each of these earlier settings has one of the listed values,
     when: dict[str, tuple[Any, ...]] = field(default_factory=dict)
+    unless: dict[str, tuple[Any, ...]] = field(default_factory=dict)  # and none of these has
 
     def applies(self, settings: dict[str, Any]) -> bool:
-        return all(settings[name] in values for name, values in self.when.items())
+        barred = any(settings[name] in values for name, values in self.unless.items())
+        return not barred and all(settings[name] in values for name, values in self.when.items())
 
     def holds(self, value: Any) -> bool:
         if self.choices:

@@ -59,7 +59,7 @@ def _record(plan: Plan, scores: dict[Cell, list[tuple[int, str]]]) -> Record:
     studied = dataset.table.drop(cohort.splits.set_aside)
     figure, some = typical(), dataset.images[:: max(1, len(dataset.images) // 64)]
     gaps = [
-        f"{missing:,} samples have no '{task}' label and are left out of that task."
+        f"Samples with no '{task}' label are left out of that task: {missing:,}."
         for task, missing in cohort.labels.isna().sum().items()
         if missing
     ]
@@ -88,10 +88,19 @@ def _record(plan: Plan, scores: dict[Cell, list[tuple[int, str]]]) -> Record:
             CellState(cell=cell, state="waiting", gallery=splits[parts[0][0]].enrolled)
             for cell, parts in scores.items()
         ],
-        settings=file.model_dump(mode="json"),
+        settings=_without_folders(file.model_dump(mode="json")),
         provenance={"gaitray": version("gaitray")},
         gaps=gaps + cohort.splits.gaps,
     )
+
+
+def _without_folders(value: Any) -> Any:
+    """The record is handed out, and an absolute path may name its author."""
+    if isinstance(value, dict):
+        return {key: _without_folders(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_without_folders, value))
+    return Path(value).name if isinstance(value, str) and Path(value).is_absolute() else value
 
 
 def _method(choice: Choice) -> Method:

@@ -17,9 +17,9 @@ from gaitray.study.record import RECORD
 from gaitray.study.store import Store
 
 # What `export` hands out and MLflow keeps. None of it holds a picture or a model of a person.
+# The study file is not among them: its paths and comments are the author's own.
 SHAREABLE = (
     RECORD,
-    "study.yaml",
     "predictions.parquet",
     "cells.csv",
     "comparisons.csv",

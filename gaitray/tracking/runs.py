@@ -11,6 +11,7 @@ import pandas as pd
 
 from gaitray.files import file_stem
 from gaitray.report import cell_metrics
+from gaitray.report.grid import pooled
 from gaitray.study.keys import digest
 from gaitray.study.record import LEAKY, Cell, Method
 from gaitray.study.results import Results
@@ -80,6 +81,10 @@ def _cells(results: Results) -> Iterator[Run]:
         quality = qualities.get((cell.occlusion, cell.mode, cell.method, cell.protocol), {})
         tags = {"kind": "cell"} | ({"reason": state.reason} if state.reason else {})
         tags |= {"leaky": "true"} if cell.protocol == LEAKY else {}
+        if pooled(cell) != cell:
+            metrics[cell] += [
+                (f"views_pooled/{n}", v, step) for n, v, step in metrics[pooled(cell)]
+            ]
         defaults = Cell._field_defaults
         yield Run(
             " ".join(value for axis, value in cell._asdict().items() if value != defaults.get(axis))

@@ -1,4 +1,4 @@
-import huggingface_hub
+import huggingface_hub.constants
 import pytest
 from safetensors.numpy import load_file
 
@@ -54,7 +54,7 @@ def test_nothing_is_downloaded_unless_the_study_asks(downloads):
 )
 def test_an_unknown_model_is_refused_with_the_nearest(name, nearest):
     with pytest.raises(InputError, match=f"Did you mean '{nearest}'"):
-        TimmModel(model=name).pretrained_file()
+        TimmModel(model=name).check(32)
 
 
 @pytest.mark.parametrize("name", ["missing.safetensors", "pickled.pt"])
@@ -71,4 +71,4 @@ def test_another_models_weights_are_refused(random_weights):
 
 def test_a_size_that_the_model_cannot_take_is_refused():
     with pytest.raises(InputError, match=r"8 px.*designed for 160"):
-        create("test_vit", 8, None)
+        TimmModel(model="test_vit").check(8)

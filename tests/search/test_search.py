@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from gaitray import InputError, shipped
 from gaitray.classifiers import BACKBONES
+from gaitray.classifiers.fusion import DenseNetFusion
 from gaitray.model import DivergedError
 from gaitray.restorers import RESTORERS
 from gaitray.search.optimise import optimise
@@ -130,3 +131,11 @@ def test_candidates_that_still_predict_one_class_can_be_told_apart():
     idle, learning = np.array([[0.6, 0.4], [0.6, 0.4]]), np.array([[0.7, 0.3], [0.55, 0.45]])
     scores = [inner_score(values, classes, truth) for values in (idle, learning)]
     assert scores[0] < scores[1] and scores == pytest.approx([0.5, 0.5], abs=1e-6)
+
+
+@pytest.mark.parametrize("epochs", [0, 1, 37])
+def test_a_learning_rate_is_searched_whenever_there_is_fine_tuning(epochs, monkeypatch):
+    monkeypatch.setattr(DenseNetFusion, "pretrained_file", lambda self: None)
+    model = DenseNetFusion(epochs=epochs)
+    space = read_space(shipped.SPACES / "densenet-fusion.yaml", model)
+    assert space["learning_rate"].applies(vars(model)) == (epochs > 0)

@@ -4,6 +4,8 @@ from skimage.metrics import peak_signal_noise_ratio
 from sklearn.neighbors import KNeighborsClassifier
 
 from gaitray.occlusion import FAMILIES, hide
+from gaitray.report import write_report
+from gaitray.study.folder import Folder
 from tests.helpers import PLUGIN, perform, planned, predictions, write_geis, write_study
 
 
@@ -51,7 +53,7 @@ def test_a_missing_label_leaves_one_task_and_a_rare_class_keeps_its_column(tmp_p
     results, _ = perform(write_study(tmp_path, data={"path": "data"}, tasks=["gender", "shoes"]))
     found = predictions(tmp_path / "out")
     assert set(found.query("subject == @first")["task"]) == {"shoes"}
-    assert "samples have no 'gender' label" in results.record.gaps[0]
+    assert "Samples with no 'gender' label" in results.record.gaps[0]
     alone = found.query("task == 'shoes' and subject == @last")
     assert (alone["p_bare"] == 0).all()
     np.testing.assert_allclose(alone["p_boots"] + alone["p_heels"], 1, atol=1e-5)
@@ -126,3 +128,16 @@ def test_repeats_of_the_same_folds_have_seeds_of_their_own(tmp_path):
     perform(write_study(tmp_path, include=PLUGIN, backbones=["centroid"], **changes))
     first, second = predictions(tmp_path / "out")["p_male"].to_numpy().reshape(2, -1)
     assert (first != second).all()
+
+
+def test_an_export_does_not_say_where_its_author_keeps_things(tmp_path):
+    home = tmp_path / "ann-lee"
+    write_geis(home / "data")
+    (home / "space.yaml").write_text("neighbours: {choices: [1]}")
+    backbones = [{"knn": {"search": {"space": str(home / "space.yaml"), "trials": 1}}}]
+    data = {"path": str(home / "data"), "size": 32}
+    results, _ = perform(write_study(home, data=data, backbones=backbones))
+    write_report(results)
+    Folder(results.folder).export(tmp_path / "handed")
+    assert results.record.settings["data"]["path"] == "data"
+    assert not [file for file in (tmp_path / "handed").iterdir() if b"ann-lee" in file.read_bytes()]

@@ -87,7 +87,7 @@ def test_the_outputs_agree_with_each_other(home):
     assert (home / "out/examples/topB.png").exists()
     [study] = mlflow_runs(home / "out", "study")
     kept = {file.name for file in (home / "out/mlflow-artifacts" / study.info.run_id).rglob("*.*")}
-    assert {"report.html", "study.yaml", "predictions.parquet"} <= kept
+    assert {"report.html", "study.json", "predictions.parquet"} <= kept
 
 
 def test_an_unreadable_image_is_named_before_training(home):
@@ -144,7 +144,6 @@ def test_an_export_holds_no_person_and_rebuilds_every_number(home):
         ".html",
         ".json",
         ".parquet",
-        ".yaml",
     }
     rebuilt = ["cells.csv", "comparisons.csv", "report.html"]
     for name in rebuilt:
@@ -213,4 +212,8 @@ def test_mistakes_give_one_message_and_no_training(tmp_path):
     (tmp_path / "geis/ann/walk.png").write_text("not an image")
     [line] = refusal(data={"path": "geis"})
     assert "walk.png" in line
+    assert (
+        "Did you mean 'convnext_tiny'"
+        in refusal(backbones=["knn", {"timm": {"model": "convnext_tini"}}])[-1]
+    )
     assert "--gpus 64 asks for more GPUs" in refusal("--gpus", 64)[-1]

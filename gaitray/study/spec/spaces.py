@@ -16,6 +16,7 @@ class _Dimension(Section):
     high: str | None = None
     log: bool = False
     when: dict[str, OneOrMore[Any]] = {}
+    unless: dict[str, OneOrMore[Any]] = {}
 
 
 def read_space(path: Path, model: Model) -> Space:
@@ -37,12 +38,14 @@ def read_space(path: Path, model: Model) -> Space:
 
     space: Space = {}
     for name, dimension in given.items():
-        if later := [other for other in dimension.when if other in given and other not in space]:
-            raise document.error((name, "when"), f"put '{later[0]}' above '{name}'.")
-        when = {key: typed(key, values, (name, "when")) for key, values in dimension.when.items()}
+        conditions: dict[str, Any] = {}
+        for word, others in (("when", dimension.when), ("unless", dimension.unless)):
+            if later := [other for other in others if other in given and other not in space]:
+                raise document.error((name, word), f"put '{later[0]}' above '{name}'.")
+            conditions[word] = {key: typed(key, each, (name, word)) for key, each in others.items()}
         bounds = [bound for bound in (dimension.low, dimension.high) if bound is not None]
         if dimension.choices and not bounds:
-            space[name] = Dimension(choices=typed(name, dimension.choices, (name,)), when=when)
+            space[name] = Dimension(choices=typed(name, dimension.choices, (name,)), **conditions)
             continue
         if dimension.choices or len(bounds) < 2:
             raise document.error((name,), "give either `choices`, or `low` and `high`.")
@@ -51,5 +54,5 @@ def read_space(path: Path, model: Model) -> Space:
             raise document.error((name,), "only numbers have a range: give `choices`.")
         if low >= high or (dimension.log and low <= 0):
             raise document.error((name,), "`low` must be below `high`, and above 0 with `log`.")
-        space[name] = Dimension(low=low, high=high, log=dimension.log, when=when)
+        space[name] = Dimension(low=low, high=high, log=dimension.log, **conditions)
     return space

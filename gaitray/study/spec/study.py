@@ -112,7 +112,8 @@ def _choices(
                         search.space or kind, shipped.SPACES, "search space", document.path.parent
                     )
                 except InputError as error:
-                    raise document.error((*place, "search"), str(error)) from None
+                    cure = "" if search.space else f"; or write {kind}-space.yaml beside the study."
+                    raise document.error((*place, "search"), f"{error}{cure}") from None
                 yield (
                     place,
                     name,

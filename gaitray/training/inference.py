@@ -12,7 +12,7 @@ from gaitray.model import DivergedError
 from gaitray.training.batches import resident
 from gaitray.training.precision import autocast, has_bf16
 
-_GPU_CHUNKS = 8  # taken at once, since each costs a GPU a round of launches
+_GPU_CHUNKS = 4  # taken at once, since each costs a GPU a round of launches
 
 
 def infer(
@@ -20,7 +20,7 @@ def infer(
     function: Callable[..., Tensor],
     *inputs: Array,
     device: str,
-    chunk: int = 8,
+    chunk: int = 16,
 ) -> Array:
     """`function(*tensors)` over chunks of the inputs, with `network` in evaluation mode.
 

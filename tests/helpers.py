@@ -1,6 +1,7 @@
 """Small studies, and two ways to run them: the real command, and the jobs in this process."""
 
 import os
+import re
 import subprocess
 import sys
 import time
@@ -32,6 +33,11 @@ SMALL = {
     "backbones": ["knn"],
     "validation": {"folds": 3, "repeats": 2},
 }
+
+
+def manual_code(page):
+    [code] = re.findall("```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S)
+    return code
 
 
 def write_study(folder, file="study.yaml", **changes):

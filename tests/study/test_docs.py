@@ -3,14 +3,18 @@
 import json
 import re
 
+import numpy as np
+import pandas as pd
 import pytest
 
+from gaitray.data.generated import generate
+from gaitray.images import write_png
 from gaitray.study.protocols.galleries import GalleryProtocol
 from gaitray.study.spec.document import Document
 from gaitray.study.spec.editor import editor_schema
 from gaitray.study.spec.schema import Section, StudyFile
 from gaitray.study.spec.study import read_study
-from tests.helpers import ROOT, balanced_accuracy, perform
+from tests.helpers import ROOT, balanced_accuracy, manual_code, perform
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -51,6 +55,29 @@ def test_each_example_of_a_study_is_valid(text, tmp_path):
     for name in re.findall(r"\w+\.png", text):
         (tmp_path / name).write_bytes((ROOT / "docs/report.png").read_bytes())
     assert read_study(tmp_path / "study.yaml").backbones
+
+
+def test_the_example_of_loading_data(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    for number, image in enumerate(generate(64, subjects=6).images[:8]):
+        view = "072" if number % 2 else "090"
+        write_png(tmp_path / f"casia-b-gei/{1 + number // 2:03}/nm-01/{view}.png", image)
+    pd.DataFrame({"ID": [1, 2, 3, 4], "Sex": list("MFMM")}).to_excel("subjects.xlsx", index=False)
+    exec(manual_code("data.md"), {})
+    assert "female 1/1, male 3/3" in capsys.readouterr().out
+
+
+def test_the_example_of_a_test():
+    rng, subject = np.random.default_rng(0), np.arange(60)
+    fold = np.stack([rng.permutation(subject) % 3 for _ in range(4)])
+    given = {"subject": subject, "label": subject % 2, "fold": fold}
+    rows = {name: np.broadcast_to(values, fold.shape).ravel() for name, values in given.items()}
+    table = pd.DataFrame(rows).assign(repeat=np.arange(4).repeat(60), sample=rows["subject"])
+    a, b = np.ones(fold.shape, bool), np.broadcast_to(subject < 30, fold.shape)
+    first, second = (table.assign(correct=side.ravel()) for side in (a, b))
+    names = given | {"a": a, "b": b, "first": first, "second": second}
+    exec(manual_code("statistics.md"), names)
+    assert names["result"].estimate == pytest.approx(0.5)
 
 
 def test_every_key_is_documented():

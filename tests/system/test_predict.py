@@ -1,4 +1,3 @@
-import re
 import shutil
 
 import numpy as np
@@ -11,7 +10,7 @@ from gaitray import InputError, data, predictor
 from gaitray.images import write_png
 from gaitray.occlusion import FAMILIES, hide
 from gaitray.study.folder import Folder
-from tests.helpers import PLUGIN, ROOT, gaitray, planned, write_geis, write_study
+from tests.helpers import PLUGIN, gaitray, manual_code, planned, write_geis, write_study
 
 
 def old_and_new(folder, **changes):
@@ -92,7 +91,7 @@ def test_the_example_of_the_manual(tmp_path, ran):
     images = new_images(tmp_path)[:2]
     write_loose(tmp_path / "new-geis", images)
     (tmp_path / "new.csv").write_text("Subject,Sex\nwalker a,M\nwalker b,M\n")
-    [code] = re.findall("```python\n(.*?)```", (ROOT / "docs/predict.md").read_text(), re.S)
+    code = manual_code("predict.md")
     exec(code.replace(".xlsx", ".csv"), names := {})
     assert (
         names["found"].scores["accuracy"] == nearest(tmp_path, "gender", images).count("male") / 2

@@ -13,6 +13,7 @@ from tests.helpers import (
     GAITRAY,
     Command,
     gaitray,
+    manual_code,
     mlflow_runs,
     planned,
     predictions,
@@ -115,6 +116,13 @@ def test_one_worker_from_python_gives_the_same_predictions_as_two(home):
     pd.testing.assert_frame_equal(
         predictions(home / "one"), predictions(home / "out"), check_exact=True
     )
+
+
+def test_the_manuals_script_resumes_and_reads_a_study(home, monkeypatch):
+    shutil.copytree(home / "out", home / "runs/mine")
+    monkeypatch.chdir(home)
+    exec(manual_code("mlflow.md"), names := {})
+    assert len(names["results"].cells) == 8
 
 
 def test_plan_counts_what_an_edit_adds_and_stores_nothing(home):

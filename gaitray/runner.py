@@ -24,7 +24,7 @@ from gaitray.study.results import Results
 from gaitray.study.spec.study import Study, read_study
 from gaitray.study.store import Store
 
-FIXED_SECONDS, CELL_SECONDS = 20, 0.06  # starting Ray, and writing the report and MLflow
+FIXED_SECONDS, CELL_SECONDS = 10, 0.06  # starting Ray, and writing the report and MLflow
 _TRACKERS = ("http://", "https://", "sqlite:///", "postgresql", "mysql", "mssql", "databricks")
 
 

@@ -17,7 +17,7 @@ from gaitray.model import Context
 if TYPE_CHECKING:
     from torch import Tensor, nn
 
-SETTLING_BATCHES = 8
+SETTLING_IMAGES = 256
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,7 +70,8 @@ class TrainedClassifier(Classifier):
         def finish() -> None:
             with seeded(context):
                 sample = shuffled_batches(len(labels), self.batch_size, device)
-                settle(network, map(draw, islice(sample, SETTLING_BATCHES)))
+                count = math.ceil(SETTLING_IMAGES / self.batch_size)
+                settle(network, map(draw, islice(sample, count)))
 
         def midway(inputs: Array) -> Array:
             finish()

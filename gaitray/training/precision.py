@@ -10,7 +10,7 @@ from gaitray.model import Context
 from gaitray.training.batch_norm import BatchNorm
 from gaitray.training.device import same_random_numbers
 
-_TOLERANCE = 0.1  # of the output's length; rounding alone moves our networks' by under 0.03
+_TOLERANCE = 0.1  # of the output's length
 
 
 @cache

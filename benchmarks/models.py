@@ -18,7 +18,7 @@ import gaitray
 CASES = {
     "cnn-64": ("cnn", 64, 15, 80),
     "cnn-128": ("cnn", 128, 5, 120),
-    "cnn-224": ("cnn", 224, 3, 48),
+    "cnn-224": ("cnn", 224, 7, 120),  # its loss can stay flat for the first 300 steps
     "resnet18-224": ("resnet18", 224, 2, 36),
     "gan-64": ("gan", 64, 1200, 120),
 }

@@ -16,6 +16,7 @@ test: .venv/installed
 bench: .venv/installed
 	$(BIN)/python benchmarks/models.py
 	$(BIN)/python benchmarks/grid.py
+	$(BIN)/python benchmarks/shipped.py
 	$(BIN)/python benchmarks/commands.py
 	$(BIN)/python benchmarks/report.py
 	$(BIN)/python benchmarks/prepare.py

@@ -13,13 +13,12 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import torch
-from threadpoolctl import threadpool_limits
 
 from gaitray.images import digest, read_grey, resize
 from gaitray.model import Context
 from gaitray.occlusion import FAMILIES, hide
 from gaitray.restorers import RESTORERS, quality
+from gaitray.study.jobs.process import prepare_process
 
 OCCLUSIONS = FAMILIES["block"] | FAMILIES["component"]
 FOLDS = 3
@@ -83,9 +82,8 @@ def main():
     parser.add_argument("--occlusions", nargs="+", choices=OCCLUSIONS, default=six)
     parser.add_argument("--folds", nargs="+", type=int, choices=range(FOLDS), default=range(FOLDS))
     args = parser.parse_args()
-    torch.set_num_threads(1)
-    with threadpool_limits(1):
-        summarise(pd.DataFrame(run(args)))
+    prepare_process()
+    summarise(pd.DataFrame(run(args)))
 
 
 if __name__ == "__main__":

@@ -2,17 +2,33 @@
 
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
 
 from gaitray.arrays import Weights
+from gaitray.errors import InputError
 
 MAX_SIZE = 1024  # pixels
 
 
 class DivergedError(Exception):
     """Training produced a loss or an output that is not finite."""
+
+
+class Checkpoints:
+    """Where a long fit keeps its progress. This default keeps nothing; a job's uses the store."""
+
+    def load(self) -> Weights | None:
+        """What this fit saved last, if it was interrupted."""
+        return None
+
+    def due(self) -> bool:
+        """Whether it is time to save. Asked after every step, so it must be quick."""
+        return False
+
+    def save(self, weights: Weights) -> None:
+        """Replace the checkpoint with these arrays, all or nothing."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +42,9 @@ class Context:
     # applies the model as it stands (and leaves training undisturbed). It may raise, to stop.
     report: Callable[[float, Callable[..., Any]], None] = lambda done, apply: None
     tell: Callable[[str], None] = warnings.warn  # for a sentence that the user should read
+    checkpoints: Checkpoints = field(default_factory=Checkpoints)  # of one fit, and no other
+    # Takes a point of a training curve: its name, the step and the value.
+    log: Callable[[str, int, float], None] = lambda name, step, value: None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,3 +68,21 @@ class Model:
             value = getattr(self, name)
             if value is not None and not low <= value <= high:
                 raise ValueError(f"{name} must be between {low:g} and {high:g}, not {value}")
+
+
+def read_pretrained(path: Path) -> Weights:
+    """The arrays of a safetensors file. NumPy has no bfloat16, so that becomes float32."""
+    import torch
+    from safetensors import SafetensorError
+    from safetensors.torch import load_file
+
+    try:
+        return {
+            name: (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy()
+            for name, tensor in load_file(path).items()
+        }
+    except (OSError, SafetensorError, TypeError) as error:
+        raise InputError(
+            f"{path}: cannot read these weights ({error}). "
+            "Use a safetensors file in float32, float16 or bfloat16."
+        ) from error

@@ -1,11 +1,15 @@
 import huggingface_hub.constants
+import numpy as np
 import pytest
+import torch
 from safetensors.numpy import load_file
+from safetensors.torch import save_file
 
 from gaitray.classifiers.fusion import DenseNetFusion
 from gaitray.classifiers.pretrained import create
 from gaitray.classifiers.timm_model import ResNet18, TimmModel
 from gaitray.errors import InputError
+from gaitray.model import read_pretrained
 
 
 @pytest.fixture(autouse=True)
@@ -72,3 +76,17 @@ def test_another_models_weights_are_refused(random_weights):
 def test_a_size_that_the_model_cannot_take_is_refused():
     with pytest.raises(InputError, match=r"8 px.*designed for 160"):
         TimmModel(model="test_vit").check(8)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16, torch.bfloat16])
+def test_weights_are_read_in_any_usual_precision(tmp_path, dtype):
+    path = tmp_path / "half.safetensors"
+    save_file({"w": torch.tensor([1.5, -0.25], dtype=dtype), "n": torch.tensor(2**40 + 1)}, path)
+    weights = read_pretrained(path)
+    assert np.array_equal(weights["w"], [1.5, -0.25]) and weights["n"] == 2**40 + 1
+
+
+def test_eight_bit_floats_are_refused(tmp_path):
+    save_file({"w": torch.ones(2).to(torch.float8_e4m3fn)}, tmp_path / "small.safetensors")
+    with pytest.raises(InputError, match=r"small.safetensors: cannot read.*bfloat16"):
+        read_pretrained(tmp_path / "small.safetensors")

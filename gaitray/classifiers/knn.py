@@ -50,8 +50,7 @@ class NearestNeighbours(PixelClassifier):
     def _vote(self, distances: Array, labels: Array) -> Array:
         """Probabilities from squared distances [query, reference]. `labels` is sorted."""
         _, starts, counts = np.unique(labels, return_index=True, return_counts=True)
-        neighbours = min(self.neighbours, len(labels))
-        nearest = np.argpartition(distances, neighbours - 1)[:, :neighbours].copy()
+        nearest = _nearest(distances, min(self.neighbours, len(labels)))
         queries = np.arange(len(distances))[:, None]
         ballots = np.ones(nearest.shape)
         if self.weighting == "distance":
@@ -63,6 +62,16 @@ class NearestNeighbours(PixelClassifier):
         ranks = np.minimum.reduceat(distances, starts, axis=1).argsort(stable=True).argsort()
         scores = votes + _TIE_BREAK / (1 + ranks)
         return (scores / scores.sum(1, keepdims=True)).astype(np.float32)
+
+
+def _nearest(distances: Array, count: int) -> Array:
+    """The columns of each row's `count` least distances. Of equal ones, the first are taken."""
+    # A partition orders ties by processor, so each whole distance is made unique by its column.
+    columns = distances.shape[1]
+    keys = np.multiply(distances, columns, dtype=np.int64, casting="unsafe")
+    keys += np.arange(columns)
+    keys.partition(count - 1)
+    return np.sort(keys[:, :count]) % columns
 
 
 def squared_distances(queries: Array, references: Array) -> Array:

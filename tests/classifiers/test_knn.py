@@ -34,7 +34,20 @@ def test_votes_match_scikit_learn(weighting):
     known[:, 0] = 0  # a margin that only the queries have ink in
     reference = KNeighborsClassifier(weights=weighting).fit(known.reshape(-1, 36) / 1, labels)
     ours = predict(known, labels, queries, weighting=weighting, balance_classes=False)
-    np.testing.assert_allclose(ours, reference.predict_proba(queries.reshape(-1, 36)), atol=1e-3)
+    rows = queries.reshape(-1, 36)
+    fifth, sixth = reference.kneighbors(rows, 6)[0].T[-2:]
+    clear = sixth - fifth > 1e-6  # scikit-learn has no rule for a tie
+    assert clear.mean() > 0.99
+    np.testing.assert_allclose(ours[clear], reference.predict_proba(rows)[clear], atol=1e-3)
+
+
+@given(seed=st.integers(0, 1000), count=st.integers(8, 600), neighbours=st.integers(1, 8))
+def test_of_equally_near_images_those_of_the_first_classes_vote(seed, count, neighbours):
+    rng = np.random.default_rng(seed)
+    levels, labels = rng.choice([8, 9, 11, 12], count), rng.permutation(count) % 8
+    ours = predict(flat(*levels), labels, flat(10), neighbours=neighbours, balance_classes=False)
+    voters = [label for _, label in sorted(zip(abs(levels - 10), labels, strict=True))[:neighbours]]
+    np.testing.assert_allclose(ours[0], np.bincount(voters, minlength=8) / neighbours, atol=1e-3)
 
 
 @given(levels=st.lists(st.integers(0, 255), min_size=2, max_size=124, unique=True))

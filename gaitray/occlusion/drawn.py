@@ -1,7 +1,8 @@
 """A mask that the user drew."""
 
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PosixPath
+from typing import Any
 
 import cv2
 import numpy as np
@@ -12,6 +13,15 @@ from gaitray.images import read_grey
 from gaitray.occlusion.base import Occlusion
 
 
+class _ReadPath(PosixPath):
+    """A path with the mask read from it, which every copy keeps: nodes cannot see the file."""
+
+    hidden: Masks
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _ReadPath, (str(self),), vars(self)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Drawn(Occlusion):
     """An image file, stretched over the whole GEI. Its brighter pixels hide."""
@@ -20,19 +30,21 @@ class Drawn(Occlusion):
     path: Path
 
     def __post_init__(self) -> None:
+        if hasattr(self.path, "hidden"):  # a copy, from `dataclasses.replace`
+            return
         grey = read_grey(self.path)
         darkest, brightest = int(grey.min()), int(grey.max())
         if darkest == brightest:
             raise ValueError(f"{self.path} is all one shade; draw what to hide in white on black")
-        # Not a field, but pickled along: cluster nodes cannot see the file.
-        vars(self)["_hidden"] = grey > (darkest + brightest) // 2
+        path = vars(self)["path"] = _ReadPath(self.path)
+        path.hidden = grey > (darkest + brightest) // 2
 
     def mask(self, image: Images, rng: np.random.Generator) -> Masks:
         return self.masks(image[None])[0]
 
     def masks(self, images: Images) -> Masks:
         count, height, width = images.shape
-        drawing = vars(self)["_hidden"] * np.uint8(255)
+        drawing = vars(self)["path"].hidden * np.uint8(255)
         mask = cv2.resize(drawing, (width, height), interpolation=cv2.INTER_AREA) > 127
         if not mask.any():
             raise InputError(f"{self.path} hides nothing at {width} x {height}; draw it thicker")

@@ -1,3 +1,5 @@
+import copy
+import dataclasses
 import pickle
 
 import numpy as np
@@ -117,6 +119,17 @@ def test_a_drawn_mask_in_any_encoding_travels_without_its_file(image, tmp_path):
         expected = np.zeros((2, size, size), bool)
         expected[:, : size // 4, : size // 2] = True
         assert np.array_equal(pickle.loads(shipped).masks(expected.astype(np.uint8)), expected)
+
+
+def test_a_copy_of_a_drawn_mask_reads_a_file_only_if_it_names_another(tmp_path):
+    first, second = tmp_path / "first.png", tmp_path / "second.png"
+    Image.fromarray(SLAB[0]).save(first)
+    Image.fromarray(~SLAB[0]).save(second)
+    drawn = KINDS["image"](path=first)
+    first.unlink()
+    for other in (copy.deepcopy(drawn), dataclasses.replace(drawn, family="street")):
+        assert np.array_equal(other.masks(SLAB), SLAB > 0)
+    assert np.array_equal(dataclasses.replace(drawn, path=second).masks(SLAB), SLAB == 0)
 
 
 def test_a_useless_mask_file_is_refused(tmp_path):

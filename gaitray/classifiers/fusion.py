@@ -11,7 +11,7 @@ import numpy as np
 from gaitray.arrays import Array, Weights
 from gaitray.classifiers import discriminant
 from gaitray.classifiers.base import Predictor
-from gaitray.classifiers.pretrained import DENSENET201, create, given, weights_file
+from gaitray.classifiers.pretrained import DENSENET201, check_model, create, given, weights_file
 from gaitray.classifiers.recipe import TrainedClassifier
 from gaitray.classifiers.regions import DENSENETS, RegionFeatures, architecture
 from gaitray.model import MAX_SIZE, Context
@@ -55,6 +55,9 @@ class DenseNetFusion(TrainedClassifier):
 
     def pretrained_file(self) -> Path:
         return weights_file(self.trunk, self.weights)
+
+    def check(self, size: int) -> None:
+        check_model(self.trunk, self.size, self.weights, num_classes=0)
 
     def extractors(self) -> tuple[RegionFeatures, ...]:
         return tuple(

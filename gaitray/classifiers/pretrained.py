@@ -5,15 +5,16 @@ from typing import Any
 
 from gaitray.arrays import Weights
 from gaitray.errors import InputError, unknown
-from gaitray.model import Context
+from gaitray.model import Context, read_pretrained
 
 RESNET18, DENSENET201 = "resnet18.tv_in1k", "densenet201.tv_in1k"
+_DEFAULTS = RESNET18, DENSENET201  # spared the seconds that timm takes to import
 _FILE = "model.safetensors"
 
 
 def repository(name: str) -> str | None:
     """Where the weights of a timm model are published, if anywhere. Refuses an unknown name."""
-    if name in (RESNET18, DENSENET201):  # spares the defaults the seconds that timm takes to import
+    if name in _DEFAULTS:
         return f"timm/{name}"
     import timm
 
@@ -65,34 +66,47 @@ def _checked(path: Path) -> Path:
         ) from error
 
 
+def given(context: Context) -> Weights:
+    """The pretrained weights of a job that needs them: random ones must never stand in."""
+    if context.pretrained is None:
+        raise ValueError("context.pretrained must hold the contents of pretrained_file()")
+    return context.pretrained
+
+
+def check_model(name: str, size: int, local: Path | None, **options: Any) -> None:
+    """Refuse a size, or a user's weights file, that the model cannot take."""
+    if local is None and name in _DEFAULTS:  # they take every size that is allowed
+        return
+    weights = None if local is None else read_pretrained(local)
+    try:
+        create(name, size, weights, **options)
+    except InputError as error:
+        raise InputError(f"{local}: {error}" if local else str(error)) from error
+
+
 def create(name: str, size: int, weights: Weights | None, **options: Any) -> Any:
     """A timm model for images of this size. timm adapts the weights, and downloads nothing."""
     import timm
     import torch
 
+    from gaitray.classifiers.timm_weights import create_from
+
     repository(name)
     config = timm.models.get_pretrained_cfg(name)
     if config and config.fixed_input_size:
         options["img_size"] = size
-    if weights:
-        state = {key: torch.tensor(value) for key, value in weights.items()}
-        options |= {"pretrained": True, "pretrained_cfg_overlay": {"state_dict": state}}
     try:
-        network = timm.create_model(name, **options).eval()
+        if weights is None:
+            network = timm.create_model(name, **options).eval()
+        else:
+            network = create_from(name, weights, options).eval()
         with torch.no_grad():
             network(torch.zeros(1, options.get("in_chans", 3), size, size))
     except (AssertionError, KeyError, RuntimeError, TypeError, ValueError) as error:
         usual = f" It was designed for {config.input_size[-1]}." if config else ""
-        advice = " Check too that `weights` holds this model's weights." if weights else ""
+        advice = "" if weights is None else " Check too that `weights` holds this model's weights."
         raise InputError(
             f"the timm model '{name}' cannot be built for {size} px images "
             f"({str(error).partition(chr(10))[0][:200]}). Set another `size`.{usual}{advice}"
         ) from error
     return network
-
-
-def given(context: Context) -> Weights:
-    """The pretrained weights of a job that needs them: random ones must never stand in."""
-    if not context.pretrained:
-        raise ValueError("context.pretrained must hold the contents of pretrained_file()")
-    return context.pretrained

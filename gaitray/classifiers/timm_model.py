@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from gaitray.arrays import Weights
 from gaitray.classifiers.network import NetworkClassifier
-from gaitray.classifiers.pretrained import RESNET18, create, given, weights_file
+from gaitray.classifiers.pretrained import RESNET18, check_model, create, given, weights_file
 from gaitray.model import Context
 
 if TYPE_CHECKING:
@@ -27,19 +27,23 @@ class TimmModel(NetworkClassifier):
     def _starts_trained(self) -> bool:
         return self.pretrained or self.weights is not None
 
+    @property
+    def _channels(self) -> int:
+        return 3 if self._starts_trained else 1
+
     def pretrained_file(self) -> Path | None:
         return weights_file(self.model, self.weights) if self._starts_trained else None
 
     def check(self, size: int) -> None:
-        if self.model != RESNET18:  # which takes any size, and timm is slow to import
-            self.build(2, self.size or size)
+        options = {"num_classes": 2, "in_chans": self._channels}
+        check_model(self.model, self.size or size, self.weights, **options)
 
     def build(self, classes: int, size: int, weights: Weights | None = None) -> nn.Module:
         from torch import nn
 
         from gaitray.training.normalise import Normalise
 
-        channels = 3 if self._starts_trained else 1
+        channels = self._channels
         network: Any = create(self.model, size, weights, num_classes=classes, in_chans=channels)
         mean, deviation = (network.pretrained_cfg[key][:channels] for key in ("mean", "std"))
         return nn.Sequential(Normalise(mean, deviation), network)

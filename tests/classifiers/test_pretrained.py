@@ -1,6 +1,10 @@
+import re
+from functools import partial
+
 import huggingface_hub.constants
 import numpy as np
 import pytest
+import safetensors.numpy
 import torch
 from safetensors.numpy import load_file
 from safetensors.torch import save_file
@@ -9,7 +13,7 @@ from gaitray.classifiers.fusion import DenseNetFusion
 from gaitray.classifiers.pretrained import create
 from gaitray.classifiers.timm_model import ResNet18, TimmModel
 from gaitray.errors import InputError
-from gaitray.model import read_pretrained
+from gaitray.model import Context, read_pretrained
 
 
 @pytest.fixture(autouse=True)
@@ -71,6 +75,74 @@ def test_only_a_safetensors_file_is_accepted(tmp_path, name):
 def test_another_models_weights_are_refused(random_weights):
     with pytest.raises(InputError, match="this model's weights"):
         create("test_resnet", 32, load_file(random_weights("test_vit")))
+
+
+KERNEL = "layer2.0.conv1.weight"
+WRONG = {
+    "empty": lambda state: {},
+    "junk": lambda state: {"junk": np.zeros(1, np.float32)},
+    "unknown prefix": lambda state: {f"student.{name}": state[name] for name in state},
+    "no kernel": lambda state: {name: state[name] for name in state if name != KERNEL},
+    "no statistics": lambda state: {name: state[name] for name in state if "_var" not in name},
+    "other shape": lambda state: state | {KERNEL: state[KERNEL][:1]},
+    "quantised": lambda state: state | {KERNEL: state[KERNEL].astype(np.int8)},
+    "deeper model": lambda state: state | {"layer2.7.conv1.weight": state[KERNEL]},
+}
+SAME = {
+    "parallel": lambda state: {f"module.{name}": state[name] for name in state},
+    "compiled": lambda state: {f"module._orig_mod.{name}": state[name] for name in state},
+    "no head": lambda state: {name: state[name] for name in state if not name.startswith("fc.")},
+    "other head": lambda state: (
+        state | {name: state[name][:7] for name in ("fc.weight", "fc.bias")}
+    ),
+    "own head": lambda state: {re.sub("^fc", "projector", name): state[name] for name in state},
+    "no counters": lambda state: {name: state[name] for name in state if "tracked" not in name},
+}
+
+
+def rewritten(file, change, folder):
+    safetensors.numpy.save_file(change(load_file(file)), folder / "mine.safetensors")
+    return folder / "mine.safetensors"
+
+
+@pytest.mark.parametrize("fault", WRONG)
+def test_wrong_weights_are_refused_by_the_check_and_by_a_job(fault, random_weights, tmp_path):
+    file = rewritten(random_weights("test_resnet"), WRONG[fault], tmp_path)
+    timm_model = TimmModel(model="test_resnet", weights=file)
+    for model in (timm_model, DenseNetFusion(trunk="test_resnet", weights=file, size=32)):
+        with pytest.raises(InputError, match=r"mine\.safetensors: .*this model's weights"):
+            model.check(32)
+    with pytest.raises(InputError, match="this model's weights"):
+        timm_model.build_for_training(2, 32, Context(pretrained=load_file(file)))
+
+
+@pytest.mark.parametrize("backbone", [ResNet18, DenseNetFusion, partial(DenseNetFusion, epochs=1)])
+def test_the_default_models_check_a_users_file_too(backbone, random_weights):
+    with pytest.raises(InputError, match="this model's weights"):
+        backbone(weights=random_weights("test_vit")).check(32)
+
+
+@pytest.mark.parametrize("classes", [2, 1000])  # timm treats ImageNet's number apart
+@pytest.mark.parametrize("form", SAME)
+def test_usual_forms_of_a_file_load_as_a_clean_one(form, classes, random_weights, tmp_path):
+    clean = random_weights("test_resnet")
+    model = TimmModel(model="test_resnet", weights=rewritten(clean, SAME[form], tmp_path))
+    model.check(32)
+    context = Context(pretrained=read_pretrained(model.weights))
+    loaded = model.build_for_training(classes, 32, context)[1].state_dict()
+    for name, value in load_file(clean).items():
+        assert name.startswith("fc.") or np.array_equal(loaded[name], value)
+
+
+def test_names_that_timm_translates_are_accepted_if_none_is_missing(random_weights):
+    state = load_file(random_weights("densenet121"))
+    old = {re.sub(r"(denselayer\d+\.[a-z]+)([12])", r"\1.\2", name): state[name] for name in state}
+    old = {name: old[name] for name in old if "tracked" not in name}  # as torchvision's first files
+    loaded = create("densenet121", 32, old, num_classes=0).state_dict()
+    assert all(np.array_equal(loaded[name], state[name]) for name in loaded)
+    del old["features.denseblock2.denselayer3.norm.1.bias"]
+    with pytest.raises(InputError, match=r"denseblock2\.denselayer3\.norm1\.bias"):
+        create("densenet121", 32, old, num_classes=0)
 
 
 def test_a_size_that_the_model_cannot_take_is_refused():

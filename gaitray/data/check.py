@@ -13,17 +13,36 @@ from gaitray.data.sheet import contact_sheet
 from gaitray.data.spelling import some
 from gaitray.files import write_csv
 
-__all__ = ["Findings", "check", "contact_sheet", "summary", "write_items"]
+__all__ = ["Findings", "check", "contact_sheet", "summary", "warnings", "write_items"]
 
-_HEADINGS = {
-    "left out": "Left out",
-    "no labels": "Subjects that the label table lacks",
-    "missing label": "Missing labels (left out of that task)",
-    "unused labels": "Subjects of the label table without images",
-    "duplicate": "Copies of another image of the same subject (kept)",
-    "outlier": "Outlying GEIs (kept)",
-    "bright": "Too bright for a white walker on black (kept)",
-    "turned": "Turned to face left",
+# For each kind of item: its heading in `summary`, and its sentence in `warnings`.
+_KINDS = {
+    "left out": ("Left out", "Files, folders or table rows left out as unusable"),
+    "no labels": (
+        "Subjects that the label table lacks",
+        "Subjects with no row in the label table, and so left out of its tasks",
+    ),
+    "missing label": (
+        "Missing labels (left out of that task)",
+        "Labels that are missing, each of which leaves an image out of that task",
+    ),
+    "unused labels": (
+        "Subjects of the label table without images",
+        "Subjects that are in the label table but have no image",
+    ),
+    "duplicate": (
+        "Copies of another image of the same subject (kept)",
+        "Images that duplicate another of the same subject, and were kept",
+    ),
+    "outlier": (
+        "Outlying GEIs (kept)",
+        "Outlying images, which look like no other subject's and were kept",
+    ),
+    "bright": (
+        "Too bright for a white walker on black (kept)",
+        "Images that are too bright for a white walker on black, and were kept",
+    ),
+    "turned": ("Turned to face left", "Images that faced right and were turned to face left"),
 }
 _MOST_CLASSES_SHOWN = 12
 _BRIGHT = 80  # a GEI's mean is about 35
@@ -98,8 +117,21 @@ def summary(findings: Findings) -> str:
         if name != "pass":
             lines.append(f"  {name}: {_describe(name, classes, findings.unit)}")
     for kind, items in findings.items.groupby("kind", sort=False):
-        lines.append(f"{_HEADINGS[kind]}: {len(items):,} ({some(_examples(kind, items), 3)})")
+        lines.append(f"{_KINDS[kind][0]}: {len(items):,} ({some(_examples(kind, items), 3)})")
     return "\n".join(lines)
+
+
+def warnings(findings: Findings) -> list[str]:
+    """Give one sentence for each kind of warning, with counts but no names or paths."""
+    sentences = []
+    for kind, items in findings.items.groupby("kind", sort=False):
+        count = f"{len(items):,}"
+        if kind == "missing label":
+            count = ", ".join(_examples(kind, items))
+        elif kind not in ("left out", "no labels", "unused labels"):
+            count += f" of {findings.subjects.sum():,}"
+        sentences.append(f"{_KINDS[kind][1]}: {count}.")
+    return sentences
 
 
 def _examples(kind: str, items: pd.DataFrame) -> Iterable[str]:

@@ -1,28 +1,29 @@
 """Which subject each image of a folder shows, from its name and place."""
 
+import os
+import posixpath
 import re
 from collections import Counter
 from pathlib import Path
 
 import pandas as pd
 
+from gaitray.data.ambiguity import name_no_people, refuse_ambiguous
 from gaitray.data.dataset import Omission
 from gaitray.data.frames import refuse_frames
+from gaitray.data.patterns import Match, match_pattern, match_published
 from gaitray.data.spelling import some
 from gaitray.errors import InputError
 from gaitray.images import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 
-_CASIA_B = re.compile(
-    r"(?:^|/)(?P<subject>\d{3})[-_/](?P<condition>nm|bg|cl)[-_](?P<walk>\d\d)[-_/](?P<view>\d{3})"
-    r"(?:[-_/]gei)?$"
-)
 _CASIA_B_FOLDER = re.compile(r"(?:^|/)(\d{3})/(?:nm|bg|cl)-\d\d/")
+_TRIED = 200  # names, to learn which layouts are worth trying on all
 
 Layout = dict[str, dict[str, str]]  # by file name, the columns of its sample
 
 
 def read_layout(
-    root: Path, names: list[str], *, labelled: bool
+    root: Path, names: list[str], pattern: str | None, *, labelled: bool
 ) -> tuple[pd.DataFrame, list[Omission]]:
     """The samples among a folder's files: path, sample, subject and what else the names give."""
     stems = {
@@ -31,36 +32,60 @@ def read_layout(
     if not stems:
         raise _no_images(root, names)
     refuse_frames(root, list(stems))
-    layout = _casia_b(root, stems)
-    if len(layout) <= len(stems) / 2:
-        layout = _own(root, stems, labelled)
+    base = Path(os.path.normpath(root.absolute())).as_posix()
+    if pattern is not None:
+        matches = match_pattern(pattern, root, [f"{base}/{stem}" for stem in stems.values()])
+        layout = _named({n: m.labels for n, m in zip(stems, matches, strict=True) if m}, stems)
+    else:
+        layout = _published(root, base, stems) or _own(root, stems, labelled)
     samples = pd.DataFrame(list(layout.values()), dtype=str).assign(path=list(layout))
     return samples, [(name, _why_not(name)) for name in names if name not in layout]
 
 
-def _casia_b(root: Path, stems: dict[str, str]) -> Layout:
+def _published(root: Path, base: str, stems: dict[str, str]) -> Layout:
+    """Read a published layout, if most images are its walks or lie in its walks' folders."""
+    tried = list(stems.values())[:: -(-len(stems) // _TRIED)]
+    for above in False, True:
+        path = posixpath.dirname if above else str
+        found = (match_published(path(f"{base}/{stem}")) for stem in tried)
+        if not (layouts := sorted({match.layout for match in found if match})):
+            continue
+        matches = {n: match_published(path(f"{base}/{s}"), layouts) for n, s in stems.items()}
+        labels = {n: m.labels for n, m in matches.items() if m and _is_sure(m)}
+        if len(labels) > len(stems) / 2:
+            casia_b = layouts == ["casia-b"] and not above
+            return _casia_b(root, labels) if casia_b else _named(labels, stems)
+    return {}
+
+
+def _is_sure(match: Match) -> bool:
+    """CASIA's names for walks may sit in the user's own layout, below something else."""
+    subject = match.labels.get("subject", "")
+    if match.layout == "casia-b":
+        return len(subject) == 3 and subject.isdecimal()
+    return bool(subject) and not name_no_people([subject])
+
+
+def _named(labels: Layout, stems: dict[str, str]) -> Layout:
+    """Name each sample by its path, less the wrapping folders."""
+    wrapping = posixpath.commonprefix([stems[name] for name in labels]).rfind("/") + 1
+    return {name: {"sample": stems[name][wrapping:], **one} for name, one in labels.items()}
+
+
+def _casia_b(root: Path, labels: Layout) -> Layout:
+    """Name each sample `001/nm-01/090`, whichever of CASIA-B's forms its path has."""
     layout: Layout = {}
     first: dict[str, str] = {}
-    for name, stem in stems.items():
-        if not (found := _CASIA_B.search(stem.lower())):
-            continue
-        subject, condition, walk, view = found.groups()
-        if (folder := _CASIA_B_FOLDER.search(name)) and folder[1] != subject:
+    for name, one in labels.items():
+        if (folder := _CASIA_B_FOLDER.search(name)) and folder[1] != one["subject"]:
             raise InputError(
-                f"{root / name}: is named for subject {subject} but lies in the folder of "
+                f"{root / name}: is named for subject {one['subject']} but lies in the folder of "
                 f"{folder[1]}; move or rename it"
             )
-        sequence = f"{condition}-{walk}"
-        sample = f"{subject}/{sequence}/{view}"
+        sample = "{subject}/{sequence}/{view}".format_map(one)
         if first.setdefault(sample, name) != name:
             raise InputError(f"{root}: {first[sample]} and {name} are the same walk; keep one")
-        layout[name] = {
-            "sample": sample,
-            "subject": subject,
-            "condition": condition,
-            "sequence": sequence,
-            "view": view,
-        }
+        layout[name] = {"sample": sample, "subject": "", "condition": "", **one}  # column order
     return layout
 
 
@@ -71,6 +96,7 @@ def _own(root: Path, stems: dict[str, str], labelled: bool) -> Layout:
         if len(nested) <= len(stems) / 2:
             return _flat(root, {n: stem for n, stem in stems.items() if n not in nested}, labelled)
         if len({folder for folder, _ in nested.values()}) > 1:
+            refuse_ambiguous(root, [stems[name].split("/") for name in nested])
             return {
                 name: {"sample": stems[name], "subject": folder, "sequence": rest}
                 for name, (folder, rest) in nested.items()
@@ -85,7 +111,8 @@ def _flat(root: Path, stems: dict[str, str], labelled: bool) -> Layout:
         if len(numbered) <= len(stems) / 2:
             raise InputError(
                 f"{root}: the names {some(stems, 3)} do not say whose GEIs these are. Give each "
-                "subject a folder, or list them in a manifest with the columns path and subject."
+                'subject a folder, give a pattern such as "{subject}_{sequence}" (--pattern, or '
+                "data.pattern), or list them in a manifest with the columns path and subject."
             )
         stems = numbered
     return {name: {"sample": stem, "subject": stem} for name, stem in stems.items()}
@@ -104,8 +131,8 @@ def _why_not(name: str) -> str:
 def _no_images(root: Path, names: list[str]) -> InputError:
     kinds = Counter(Path(name).suffix.lower() or "other" for name in names if name[-1] != "/")
     found = some(f"{count:,} {kind}" for kind, count in kinds.most_common()) or "no files"
-    if kinds.keys() & VIDEO_SUFFIXES:
-        cure = f'Make GEIs from the videos with: gaitray prepare "{root}" OUT'
+    if kinds.keys() & {*VIDEO_SUFFIXES, ".pkl"}:
+        cure = f'Make GEIs from them with: gaitray prepare "{root}" OUT'
     else:
         cure = (
             "Give a folder of GEIs (unpack any archive first) or a manifest; "

@@ -15,6 +15,7 @@ from gaitray.data.labels import Joined, join_labels, subjects_by_key
 from gaitray.data.layouts import read_layout
 from gaitray.data.manifest import read_manifest
 from gaitray.data.orientation import facing_right
+from gaitray.data.values import tidy
 from gaitray.errors import InputError
 from gaitray.images import IMAGE_SUFFIXES, VIDEO_SUFFIXES, digest, list_names
 
@@ -25,6 +26,7 @@ def load(
     path: Path,
     *,
     labels: Path | None = None,
+    pattern: str | None = None,
     where: Where = MappingProxyType({}),
     size: int = 64,
     age_groups: Mapping[str, float] | None = None,
@@ -35,7 +37,7 @@ def load(
     `age_groups` gives each group's lowest age. `cache` is a folder that keeps the decoded images;
     they are pictures of individuals.
     """
-    source, samples, left_out = _list_samples(path, labels, age_groups)
+    source, samples, left_out = _list_samples(path, labels, pattern, age_groups)
     root = source if source.is_dir() else source.parent
     # `prepare` turns walkers by their motion, which is surer than anything a picture shows.
     prepared = "frame" in samples or "cycle_frames" in samples
@@ -74,7 +76,7 @@ def load(
 
 
 def _list_samples(
-    path: Path, labels: Path | None, age_groups: Mapping[str, float] | None
+    path: Path, labels: Path | None, pattern: str | None, age_groups: Mapping[str, float] | None
 ) -> tuple[Path, pd.DataFrame, list[Omission]]:
     """The folder or the manifest that was read, its samples, and what else it held."""
     if not path.exists():
@@ -89,13 +91,16 @@ def _list_samples(
             if labels and labels.resolve().is_relative_to(path.resolve()):
                 own = labels.resolve().relative_to(path.resolve()).as_posix()
                 names = [name for name in names if name != own]
-            return path, *read_layout(path, names, labelled=labels is not None)
+            samples, left_out = read_layout(path, names, pattern, labelled=labels is not None)
+            return path, tidy(samples, path, age_groups) if pattern else samples, left_out
         path = path / wrapped
     elif path.suffix.lower() in (*IMAGE_SUFFIXES, *VIDEO_SUFFIXES, ".zip", ".gz", ".tar"):
         raise InputError(
             f"{path}: is one {path.suffix} file. Give a folder of GEIs or a manifest; "
             "`gaitray prepare SOURCE OUT` makes both from videos or silhouettes."
         )
+    if pattern is not None:
+        raise InputError(f"{path}: names the subjects itself; remove the pattern.")
     return path, *read_manifest(path, age_groups)
 
 

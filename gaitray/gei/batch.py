@@ -10,7 +10,7 @@ from filelock import FileLock, Timeout
 from gaitray.errors import InputError, unknown
 from gaitray.gei import state
 from gaitray.gei.background import subtract_background
-from gaitray.gei.sources import Source, find_sources
+from gaitray.gei.sources import Source
 from gaitray.gei.tables import Summary, write_tables
 from gaitray.gei.walk import Outcome, Segmenter, prepare_walk
 
@@ -23,6 +23,7 @@ def prepare(
     source: Path,
     out: Path,
     *,
+    pattern: str | None = None,
     size: int = 64,
     segmenter: Literal["background", "deeplab"] = "background",
     weights: Path | None = None,
@@ -36,10 +37,12 @@ def prepare(
     its files or the settings have changed. `progress` is told how many videos and silhouette
     folders are done, and of how many. Raises `InputError` if no GEI at all can be made.
     """
+    from gaitray.gei.finding import find_sources  # which brings pandas, of no use to workers
+
     source, out = Path(source).absolute(), Path(out).absolute()
     weights = None if weights is None else Path(weights)
     _check_settings(size, segmenter, weights, workers)
-    sources, unread = find_sources(source, out)
+    sources, unread = find_sources(source, out, pattern)
     if not sources:
         found = f" {unread[0][0]} {unread[0][1]}." if unread else ""
         raise InputError(
@@ -51,14 +54,14 @@ def prepare(
     state.claim(out)
     for_videos = (segmenter, weights and state.stamp(weights))
     records = [
-        state.record_path(out, one, (size, keep_frames, for_videos if one.frames is None else None))
+        state.record_path(out, one, (size, keep_frames, for_videos if one.is_video else None))
         for one in sources
     ]
     report = progress or (lambda done, total: None)
     try:
         with FileLock(out / state.FOLDER / "lock", timeout=0):
             segment: Segmenter = subtract_background
-            videos = [r for r, one in zip(records, sources, strict=True) if one.frames is None]
+            videos = [r for r, one in zip(records, sources, strict=True) if one.is_video]
             if segmenter == "deeplab" and videos:  # first, so that bad weights cost nothing done
                 from gaitray.gei.deeplab import DeepLab
 

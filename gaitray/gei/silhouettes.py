@@ -9,8 +9,9 @@ import cv2
 import numpy as np
 
 from gaitray.arrays import Images
+from gaitray.gei.pickles import read_array
 from gaitray.gei.video import Frames, UnusableSourceError
-from gaitray.images import UnreadableImageError, read_walker
+from gaitray.images import UnreadableImageError, read_walker, to_grey
 
 _NUMBER = re.compile(r"(\d+)\D*$")
 _NOT_MASKS = (
@@ -48,6 +49,14 @@ def read_silhouettes(
                 yield number // spacing, grey
 
     return spacing, masks()
+
+
+def read_pickled(path: Path) -> Frames:
+    """Read the frames that OpenGait's preparation pickled as one array."""
+    frames = read_array(path)
+    if frames.ndim != 3 or not frames.size:
+        raise UnusableSourceError(f"holds an array shaped {frames.shape}, not [frame, row, column]")
+    return enumerate(map(to_grey, frames), 1)
 
 
 def _refuse_shaded(folder: Path, names: Sequence[str]) -> None:

@@ -14,7 +14,7 @@ import numpy as np
 from gaitray.gei.background import subtract_background
 from gaitray.gei.figures import Figure, find_figures
 from gaitray.gei.passes import Pass, split_passes
-from gaitray.gei.silhouettes import read_silhouettes
+from gaitray.gei.silhouettes import read_pickled, read_silhouettes
 from gaitray.gei.sources import LeftOut, Source
 from gaitray.gei.tracks import follow
 from gaitray.gei.video import Frames, UnusableSourceError, read_video
@@ -23,6 +23,7 @@ from gaitray.images import write_png
 Segmenter = Callable[[Frames, float], Frames]
 Row = dict[str, str | int]
 USUAL_RATE = 25  # assumed of silhouettes, only to judge when a walker has gone
+_ONE_WALK = ("casia-a", "casia-b", "casia-c", "ou-mvlp", "oulp")  # a sequence is a single pass
 _NO_WALKER = "shows no walker, or too few frames of one for a gait cycle"
 _NO_CYCLE = "holds less than one whole gait cycle in full view"
 _NOT_CROSSING = (
@@ -51,9 +52,11 @@ def prepare_walk(
     # Who the walker is shows only at the end; till then the frames wait on disk.
     with tempfile.SpooledTemporaryFile(max_size=2**22, dir=str(out)) as spool:
         try:
-            if source.frames is None:
+            if source.is_video:
                 rate, video = read_video(source.path)
                 spacing, masks = 1, segment(video, rate)
+            elif source.frames is None:
+                rate, spacing, masks = USUAL_RATE, 1, read_pickled(source.path)
             else:
                 rate = USUAL_RATE
                 spacing, masks = read_silhouettes(source.path, source.frames, bad_files)
@@ -65,8 +68,8 @@ def prepare_walk(
         if not passes:
             outcome.left_out.append((source.item, _NO_WALKER))
         kept = []
-        subtracted = source.frames is None and segment is subtract_background
-        for found, reason in _judge(list(passes), source.layout != "own", subtracted):
+        subtracted = source.is_video and segment is subtract_background
+        for found, reason in _judge(list(passes), source.layout in _ONE_WALK, subtracted):
             if reason:
                 place = f"frames {found.first * spacing}-{found.last * spacing}"
                 outcome.left_out.append((f"{source.item}, {place}", reason))

@@ -8,6 +8,7 @@ from gaitray.images.pixels import (
     read_grey,
     read_walker,
     resize,
+    to_grey,
     write_png,
 )
 from gaitray.images.pose import facing, poses
@@ -24,5 +25,6 @@ __all__ = [
     "read_grey",
     "read_walker",
     "resize",
+    "to_grey",
     "write_png",
 ]

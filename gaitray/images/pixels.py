@@ -40,6 +40,12 @@ def read_grey(path: Path | str) -> Images:
     grey = _decode(data) if pixels else None
     if grey is None:
         raise UnreadableImageError(path, "is cut short or is not an image; copy it again")
+    return to_grey(grey)
+
+
+def to_grey(image: Array) -> Images:
+    """Scale an array of any number type to 0 to 255."""
+    grey = _to_bytes(image)
     peak = int(grey.max())
     if 0 < peak < 255 and np.count_nonzero(grey) == np.count_nonzero(grey == peak):
         return (grey > 0) * np.uint8(255)  # a mask of 0 and 1, or in a palette's colour
@@ -75,10 +81,10 @@ def _count_pixels(data: bytes) -> int:
         return 0
 
 
-def _decode(data: bytes) -> Images | None:
+def _decode(data: bytes) -> Array | None:
     try:
         image = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
-        return None if image is None else _to_bytes(_flatten(image) if image.ndim == 3 else image)
+        return _flatten(image) if image is not None and image.ndim == 3 else image
     except cv2.error:
         return None
 

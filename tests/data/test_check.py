@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from gaitray.data import Dataset, load
-from gaitray.data.check import check, contact_sheet, summary, write_items
+from gaitray.data.check import check, contact_sheet, summary, warnings, write_items
 
 
 @pytest.fixture
@@ -34,6 +34,20 @@ def test_every_fault_is_counted_and_listed(faulty, tmp_path):
     write_items(findings, tmp_path / "items.csv")
     items = pd.read_csv(tmp_path / "items.csv")
     assert len(items) == 12 and "'=1+1" in items["item"].tolist()
+
+
+def test_every_kind_of_warning_is_a_sentence_with_its_count(faulty, geis, folder):
+    assert warnings(check(faulty, ["gender"])) == [
+        "Files, folders or table rows left out as unusable: 1.",
+        "Subjects with no row in the label table, and so left out of its tasks: 1.",
+        "Labels that are missing, each of which leaves an image out of that task: "
+        "6 without gender.",
+        "Subjects that are in the label table but have no image: 1.",
+        "Images that duplicate another of the same subject, and were kept: 1 of 49.",
+        "Outlying images, which look like no other subject's and were kept: 1 of 49.",
+        "Images that faced right and were turned to face left: 1 of 49.",
+    ]
+    assert warnings(check(load(folder() / "s4"))) == []
 
 
 def test_black_on_white_is_as_clean_and_a_grey_background_is_flagged(tmp_path, write, geis):

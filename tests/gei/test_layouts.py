@@ -1,10 +1,11 @@
 import shutil
 
+import numpy as np
 import pytest
 
 from gaitray.errors import InputError
 from gaitray.gei import prepare
-from gaitray.gei.sources import find_sources
+from gaitray.gei.finding import find_sources
 from tests.gei import scenes
 from tests.gei.scenes import image, in_view, reasons, rows, write_frames
 
@@ -142,3 +143,32 @@ def test_a_bad_manifest_is_one_message(source, out, text, message):
     (source / "walks.csv").write_text(text)
     with pytest.raises(InputError, match=message):
         prepare(source / "walks.csv", out)
+
+
+def test_grews_geis_are_not_frames_and_its_probes_have_no_subject(source, out):
+    walk = write_frames(source / "train/00001/4XPn5Z28", in_view())
+    shutil.copy(walk / "001.png", walk / "4XPn5Z28_gei.png")
+    write_frames(source / "test/probe/01DdvEHX", in_view())
+    prepare(source, out)
+    assert [(row["subject"], row["sequence"]) for row in rows(out)] == [("00001", "4XPn5Z28")]
+    assert "not a frame" in reasons(out)["train/00001/4XPn5Z28/4XPn5Z28_gei.png"]
+    assert "names no subject" in reasons(out)["test/probe/01DdvEHX"]
+
+
+def test_gait3ds_frames_each_have_their_own_size(source, out):
+    crops = []
+    for t in range(60):
+        mask = scenes.pose(t / 24, 90 + t)
+        columns = mask.any(axis=0).nonzero()[0]
+        crops.append(np.pad(mask[:, columns[0] : columns[-1] + 1], (t % 3, t % 4)))
+    write_frames(source / "0000/camid0_videoid2/seq0", crops, "human_crop_f{:05}.png")
+    prepare(source, out)
+    (row,) = rows(out)
+    assert row["cycle_frames"] == "24" and scenes.likeness(image(out, row)) > 0.85
+
+
+def test_a_patterns_other_fields_tell_walks_apart(source, out):
+    write_frames(source / "bag/ann/1", in_view())
+    write_frames(source / "coat/ann/1", in_view(26))
+    prepare(source, out, pattern="{condition}/{subject}/{sequence}/{frame}.png")
+    assert [row["path"] for row in rows(out)] == ["gei/ann/1-bag.png", "gei/ann/1-coat.png"]

@@ -1,0 +1,76 @@
+"""Telling whose walk each source is, from its path."""
+
+import os
+import re
+from collections.abc import Sequence
+from itertools import takewhile
+from pathlib import Path
+
+from gaitray.data.ambiguity import refuse_ambiguous
+from gaitray.data.patterns import match_pattern, match_published
+from gaitray.data.spelling import subject_key
+from gaitray.gei.sources import Source
+
+_CASIA_A_VIEWS = {"00": "090", "45": "045", "90": "000"}  # in CASIA-B's degrees
+_FRAME_LEVEL = re.compile(r"/([^/]*\{frame\}[^/]*|[^/]*\.(png|jpe?g|bmp))$", re.IGNORECASE)
+_DATE = re.compile(r"^\d{4}-\d\d-\d\d[-_ ]+")
+_ID = re.compile(
+    r"(?:^p|(?<![a-z])(?:id|subj|subject|participant|person|patient))[-_ ]?\d+", re.IGNORECASE
+)
+
+
+def label(sources: list[Source], root: Path, pattern: str | None) -> None:
+    """Set each source's labels: by the pattern, by a published layout, or by the user's names."""
+    paths = [Path(os.path.normpath(one.named(one.path.absolute()))).as_posix() for one in sources]
+    if pattern is None:
+        matches = list(map(match_published, paths))
+    else:
+        matches = match_pattern(_FRAME_LEVEL.sub("", pattern.replace("\\", "/")), root, paths)
+    for source, match in zip(sources, matches, strict=True):
+        if match:
+            source.layout, source.labels, source.rest = match
+        if source.layout == "casia-a":
+            source.labels["view"] = _CASIA_A_VIEWS[source.labels["sequence"][:2]]
+    if pattern is None:
+        _label_by_name(_loose([one for one in sources if not one.labels and one.frames is None]))
+        _label_by_folder([source for source in sources if not source.labels], root)
+
+
+def _loose(videos: list[Source]) -> list[Source]:
+    """Those in no subject's folder. One folder that holds several ids is only a wrapping."""
+    ids = {found[0] for video in videos if (found := _ID.search(_undated(video)))}
+    wrapped = len(ids) > 1 and len({video.path.parent for video in videos}) == 1
+    return [video for video in videos if wrapped or "/" not in video.item]
+
+
+def _undated(video: Source) -> str:
+    return _DATE.sub("", video.path.stem) or video.path.stem
+
+
+def _label_by_name(videos: list[Source]) -> None:
+    """The subject is an id in the name, or else the name up to the first word that differs."""
+    names = [_undated(video) for video in videos]
+    words = {name: re.split(r"(?=[-_ ])", name) for name in names if not _ID.search(name)}
+    shared = _shared([[word.strip("-_ ").casefold() for word in name] for name in words.values()])
+    spellings: dict[str, str] = {}
+    for video, name in zip(videos, names, strict=True):
+        subject = found[0] if (found := _ID.search(name)) else "".join(words[name][: shared + 1])
+        subject = spellings.setdefault(subject_key(subject), subject)
+        video.labels = {"subject": subject, "sequence": video.path.stem}
+
+
+def _label_by_folder(sources: list[Source], root: Path) -> None:
+    """`subject/walk.mp4`, `subject/walk/` or OpenGait's `subject/walk/view/`, however wrapped."""
+    paths = [source.named(Path(source.item)).parts for source in sources]
+    with_view = all(len(parts) >= 3 and re.fullmatch(r"\d{3}", parts[-1]) for parts in paths)
+    wrapping = _shared([parts[: -3 if with_view else -2] for parts in paths])
+    refuse_ambiguous(root, [parts[wrapping:] for parts in paths if parts[wrapping:]])
+    for source, parts in zip(sources, paths, strict=True):
+        subject, *rest = parts[wrapping:] or [root.resolve().name]
+        view = {"view": rest.pop()} if with_view else {}
+        source.labels = {"subject": subject, "sequence": "-".join(rest) or "walk", **view}
+
+
+def _shared(names: Sequence[Sequence[str]]) -> int:
+    """How many parts all begin with."""
+    return len(list(takewhile(lambda parts: len(set(parts)) == 1, zip(*names, strict=False))))

@@ -42,6 +42,10 @@ _KINDS = {
         "Too bright for a white walker on black (kept)",
         "Images that are too bright for a white walker on black, and were kept",
     ),
+    "inverted": (
+        "Inverted to a white walker on black",
+        "Images that showed a black walker on white and were inverted",
+    ),
     "turned": ("Turned to face left", "Images that faced right and were turned to face left"),
 }
 _MOST_CLASSES_SHOWN = 12
@@ -102,6 +106,8 @@ def _items(dataset: Dataset, columns: list[str]) -> Iterator[tuple[str, str, str
         yield "outlier", sample, f"is {ratio:.1f} times as far from other subjects as is usual"
     for sample in table["sample"][dataset.images.mean(axis=(1, 2)) > _BRIGHT]:
         yield "bright", sample, "may be a photograph"
+    for sample in dataset.inverted:
+        yield "inverted", sample, "showed a black walker on white"
     for sample in dataset.turned:
         yield "turned", sample, "faced right"
 

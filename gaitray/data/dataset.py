@@ -5,8 +5,10 @@ from dataclasses import dataclass
 import pandas as pd
 
 from gaitray.arrays import Images
+from gaitray.errors import InputError
 
 Omission = tuple[str, str]  # a row of `left_out`
+MAX_BYTES = 16 * 10**9
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,17 @@ class Dataset:
     unlabelled: tuple[str, ...] = ()  # subjects that the label table lacks
     unused_labels: tuple[str, ...] = ()  # subjects of the label table that have no image
     filtered_out: int = 0  # samples that `where` did not ask for
+    inverted: tuple[str, ...] = ()  # samples that showed a black walker on white
 
     @property
     def attributes(self) -> list[str]:
         return [name for name in self.table if name not in ("sample", "digest", "subject")]
+
+
+def refuse_too_many(source: str, count: int, size: int, cure: str) -> None:
+    """Raise if so many images of this size would not fit the limit."""
+    if count * size**2 > MAX_BYTES:
+        raise InputError(
+            f"{source}: {count:,} images of {size}x{size} are past the limit of "
+            f"{MAX_BYTES // 10**9} GB. Lower `size`, or {cure}."
+        )

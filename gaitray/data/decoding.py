@@ -4,53 +4,51 @@ import hashlib
 import os
 import zipfile
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
 
-from gaitray.arrays import Images
+from gaitray.arrays import Array, Images
+from gaitray.data.dataset import refuse_too_many
 from gaitray.errors import InputError
 from gaitray.files import atomic
-from gaitray.images import UnreadableImageError, read_walker, resize
+from gaitray.images import Background, UnreadableImageError, read_walker, resize
 
-FORMAT = 2  # raise it whenever a file would decode to other pixels
-MAX_BYTES = 16 * 10**9
+FORMAT = 3  # raise it whenever a file would decode to other pixels
 MAX_ASPECT = 5
 
 
 def decode(
-    root: Path, names: list[str], size: int, cache: Path | None
-) -> tuple[Images, dict[int, str]]:
-    """The images, and by position the reason why any is unusable (its pixels are then 0)."""
-    if len(names) * size**2 > MAX_BYTES:
-        raise InputError(
-            f"{root}: {len(names):,} images of {size}x{size} are past the limit of "
-            f"{MAX_BYTES // 10**9} GB. Lower `size`, or narrow the data with `where`."
-        )
+    root: Path, names: list[str], size: int, background: Background, cache: Path | None
+) -> tuple[Images, Array, dict[int, str]]:
+    """Return the images, which were inverted, and by position why any is unusable (and all 0)."""
+    refuse_too_many(str(root), len(names), size, "narrow the data with `where`")
     folder = str(root.resolve())
     paths = [os.path.join(folder, name) for name in names]  # noqa: PTH118 (Path is far slower)
     file = cache / f"images-{_hash(f'{folder} {size}')}.npz" if cache else None
     # Stamped before reading, so that a file which changes meanwhile is read again next time.
     stamps = [_stamp(path) if file else "" for path in paths]
-    cached = _read_cache(file) if file else {}
+    cached = _read_cache(file, background) if file else {}
     images = np.zeros((len(paths), size, size), np.uint8)
+    inverted = np.zeros(len(paths), bool)
     problems, decoded = {}, False
     for index, path in enumerate(paths):
         if stamps[index] in cached:
-            images[index] = cached[stamps[index]]
+            images[index], inverted[index] = cached[stamps[index]]
             continue
         try:
-            images[index] = _read_square(path, size)
+            images[index], inverted[index] = _read_square(path, size, background)
             decoded = True
         except UnreadableImageError as error:
             problems[index], stamps[index] = error.reason, "unusable"
     if file and decoded:
-        _write_cache(file, stamps, images)
-    return images, problems
+        _write_cache(file, background, stamps=stamps, images=images, inverted=inverted)
+    return images, inverted, problems
 
 
-def _read_square(path: str, size: int) -> Images:
-    image = read_walker(path)
+def _read_square(path: str, size: int, background: Background) -> tuple[Images, bool]:
+    image, inverted = read_walker(path, background)
     height, width = image.shape
     side = max(height, width)
     if side > MAX_ASPECT * min(height, width):
@@ -60,7 +58,7 @@ def _read_square(path: str, size: int) -> Images:
     square = np.zeros((1, side, side), np.uint8)
     top, left = (side - height) // 2, (side - width) // 2
     square[0, top : top + height, left : left + width] = image
-    return resize(square, size)[0]
+    return resize(square, size)[0], inverted
 
 
 def _hash(text: str) -> str:
@@ -76,24 +74,25 @@ def _stamp(path: str) -> str:
     return _hash(f"{path} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}")
 
 
-def _version() -> str:
-    return f"{FORMAT} {cv2.__version__}"
+def _version(background: Background) -> str:
+    return f"{FORMAT} {cv2.__version__} {background}"
 
 
-def _read_cache(file: Path) -> dict[str, Images]:
+def _read_cache(file: Path, background: Background) -> dict[str, tuple[Images, bool]]:
     """Empty if the file is absent, of another version or damaged (the archive has checksums)."""
     try:
         with file.open("rb") as stream, np.load(stream, allow_pickle=False) as stored:
-            if stored["version"] != _version():
+            if stored["version"] != _version(background):
                 return {}
-            return dict(zip(stored["stamps"].tolist(), stored["images"], strict=True))
+            entries = zip(stored["images"], stored["inverted"], strict=True)
+            return dict(zip(stored["stamps"].tolist(), entries, strict=True))
     except (OSError, EOFError, ValueError, KeyError, RuntimeError, zipfile.BadZipFile):
         return {}
 
 
-def _write_cache(file: Path, stamps: list[str], images: Images) -> None:
+def _write_cache(file: Path, background: Background, **arrays: Any) -> None:
     try:
         with atomic(file) as scratch:
-            np.savez(scratch, version=_version(), stamps=stamps, images=images)
+            np.savez(scratch, version=_version(background), **arrays)
     except OSError as error:
         raise InputError(f"{file.parent}: cannot be written ({error.strerror})") from None

@@ -24,6 +24,7 @@ def select(dataset: Dataset, where: Where) -> Dataset:
         images=dataset.images[keep],
         table=table,
         turned=tuple(table["sample"][table["sample"].isin(dataset.turned)]),
+        inverted=tuple(table["sample"][table["sample"].isin(dataset.inverted)]),
         unlabelled=tuple(sorted(set(dataset.unlabelled).intersection(table["subject"]))),
         filtered_out=dataset.filtered_out + int((~keep).sum()),
     )

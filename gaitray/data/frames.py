@@ -8,7 +8,7 @@ import numpy as np
 
 from gaitray.arrays import Images
 from gaitray.errors import InputError
-from gaitray.images import UnreadableImageError, read_walker
+from gaitray.images import UnreadableImageError, find_background, read_walker
 
 _CASIA_FRAME = re.compile(r"-((nm|bg|cl)-\d\d-\d{3}|\d\d_\d)-\d{3}\.\w+$")
 _LOOKED_AT = 15
@@ -18,9 +18,11 @@ def refuse_frames(source: Path, names: list[str]) -> None:
     """Raises if most of a few images of this folder or manifest are frames, by name or by look."""
     root = source if source.is_dir() else source.parent
     votes = []
-    for name in names[:: -(-len(names) // _LOOKED_AT)]:
+    looked_at = names[:: -(-len(names) // _LOOKED_AT)]
+    background = find_background(root / name for name in looked_at)
+    for name in looked_at:
         try:
-            image = read_walker(root / name)
+            image, _ = read_walker(root / name, background)
         except UnreadableImageError:
             continue  # listed when all are decoded
         if image.min() < image.max():

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from gaitray.arrays import Array, Images
-from gaitray.data.dataset import Dataset
+from gaitray.data.dataset import Dataset, refuse_too_many
 from gaitray.data.walker import Body, energy_image
 from gaitray.errors import InputError, unknown
 from gaitray.images import digest
@@ -79,9 +79,10 @@ def generate(
         raise InputError(f"generated data takes 6 to {MAX_SUBJECTS:,} subjects, not {subjects:,}")
     if differences not in ("all", "head", "none"):
         raise InputError(unknown("differences", differences, ["all", "head", "none"]))
+    lost = subjects // _SUBJECTS_A_LOST_WALK
+    refuse_too_many("generated data", subjects * _WALKS - lost, size, "ask for fewer `subjects`")
     rng = np.random.default_rng(seed)
     classes = rng.permutation(_classes(subjects)).tolist()
-    lost = subjects // _SUBJECTS_A_LOST_WALK
     spread, walk_spread = np.array([(t.spread, t.spread * t.walk) for t in _TRAITS.values()]).T
 
     images = np.empty((subjects * _WALKS - lost, size, size), np.uint8)

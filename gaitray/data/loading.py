@@ -17,9 +17,10 @@ from gaitray.data.manifest import read_manifest
 from gaitray.data.orientation import facing_right
 from gaitray.data.values import tidy
 from gaitray.errors import InputError
-from gaitray.images import IMAGE_SUFFIXES, VIDEO_SUFFIXES, digest, list_names
+from gaitray.images import IMAGE_SUFFIXES, VIDEO_SUFFIXES, digest, find_background, list_names
 
 MANIFEST = "manifest.csv"
+_JUDGED = 64  # images that say whether the background is black or white
 
 
 def load(
@@ -47,7 +48,11 @@ def load(
     table = _name_uniquely(joined.samples)[wanted]
     table = table.sort_values(["subject", "sample"], ignore_index=True)
 
-    images, problems = decode(root, table["path"].tolist(), size, cache)
+    # Judged on the whole set, so that `where` cannot change a pixel.
+    paths = sorted(samples["path"].tolist())
+    background = find_background(root / path for path in paths[:: -(-len(paths) // _JUDGED)])
+    images, inverted, problems = decode(root, table["path"].tolist(), size, background, cache)
+    negatives = tuple(table["sample"][inverted])
     unusable = [(table["path"][index], reason) for index, reason in problems.items()]
     if len(unusable) == len(table):
         name, reason = unusable[0]
@@ -72,6 +77,7 @@ def load(
         unlabelled=tuple(sorted(joined.unlabelled.intersection(table["subject"].tolist()))),
         unused_labels=joined.unused,
         filtered_out=int((~wanted).sum()),
+        inverted=negatives,
     )
 
 

@@ -8,10 +8,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from gaitray.arrays import Images
 from gaitray.gei.pickles import read_array
 from gaitray.gei.video import Frames, UnusableSourceError
-from gaitray.images import UnreadableImageError, read_walker, to_grey
+from gaitray.images import Background, UnreadableImageError, find_background, read_walker, to_grey
 
 _NUMBER = re.compile(r"(\d+)\D*$")
 _NOT_MASKS = (
@@ -31,7 +30,8 @@ def read_silhouettes(
         else:
             left_out.append((name, "has no frame number in its name"))
     numbered.sort()
-    _refuse_shaded(folder, names)
+    background = find_background(folder / names[len(names) * third // 3] for third in (1, 2))
+    _refuse_shaded(folder / names[len(names) // 2], background)
     for (number, name), (following, other) in pairwise(numbered):
         if number == following:
             raise UnusableSourceError(
@@ -42,7 +42,7 @@ def read_silhouettes(
     def masks() -> Frames:
         for number, name in numbered:
             try:
-                grey = read_walker(f"{folder}/{name}")
+                grey, _ = read_walker(f"{folder}/{name}", background)
             except UnreadableImageError as error:
                 left_out.append((name, error.reason))
             else:
@@ -59,9 +59,9 @@ def read_pickled(path: Path) -> Frames:
     return enumerate(map(to_grey, frames), 1)
 
 
-def _refuse_shaded(folder: Path, names: Sequence[str]) -> None:
+def _refuse_shaded(path: Path, background: Background) -> None:
     try:
-        sample: Images = read_walker(folder / names[len(names) // 2])
+        sample, _ = read_walker(path, background)
     except UnreadableImageError:
         return  # listed when its turn comes
     # A mask may have soft edges, but its shades never fill a patch.

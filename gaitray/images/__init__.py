@@ -6,20 +6,22 @@ from gaitray.images.pixels import (
     UnreadableImageError,
     digest,
     read_grey,
-    read_walker,
     resize,
     to_grey,
     write_png,
 )
+from gaitray.images.polarity import Background, find_background, read_walker
 from gaitray.images.pose import facing, poses
 
 __all__ = [
     "IMAGE_SUFFIXES",
     "MAX_PIXELS",
     "VIDEO_SUFFIXES",
+    "Background",
     "UnreadableImageError",
     "digest",
     "facing",
+    "find_background",
     "list_names",
     "poses",
     "read_grey",

@@ -52,13 +52,6 @@ def to_grey(image: Array) -> Images:
     return grey
 
 
-def read_walker(path: Path | str) -> Images:
-    """As `read_grey`, but a dark walker on white becomes a white one on black."""
-    grey = read_grey(path)
-    corners = (grey.item(row, column) for row in (0, -1) for column in (0, -1))
-    return ~grey if all(corner > 223 for corner in corners) else grey
-
-
 def _count_pixels(data: bytes) -> int:
     """From the header alone, so that a huge image is never decoded. 0 if it is no image."""
     if data.startswith(b"\x89PNG") and len(data) >= 24:

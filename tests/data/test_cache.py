@@ -12,7 +12,9 @@ def reload(folder, write, tmp_path, monkeypatch):
     """Loads a cached folder again, and tells which files had to be decoded."""
     root = folder("a/1.bmp", "a/2.bmp", "b/3.bmp")
     decoded, read = [], decoding.read_walker
-    monkeypatch.setattr(decoding, "read_walker", lambda p: decoded.append(Path(p).stem) or read(p))
+    monkeypatch.setattr(
+        decoding, "read_walker", lambda p, b: decoded.append(Path(p).stem) or read(p, b)
+    )
 
     def again(**options):
         decoded.clear()

@@ -36,7 +36,7 @@ def test_every_fault_is_counted_and_listed(faulty, tmp_path):
     assert len(items) == 12 and "'=1+1" in items["item"].tolist()
 
 
-def test_every_kind_of_warning_is_a_sentence_with_its_count(faulty, geis, folder):
+def test_every_kind_of_warning_is_a_sentence_with_its_count(faulty, folder):
     assert warnings(check(faulty, ["gender"])) == [
         "Files, folders or table rows left out as unusable: 1.",
         "Subjects with no row in the label table, and so left out of its tasks: 1.",
@@ -54,7 +54,12 @@ def test_black_on_white_is_as_clean_and_a_grey_background_is_flagged(tmp_path, w
     write("1.png", np.maximum(geis[0], 120))
     write("2.png", 255 - geis[1, :, 4:-4])
     assert np.array_equal(load(tmp_path).images[1], geis[1])
-    assert check(load(tmp_path)).items[["kind", "item"]].to_numpy().tolist() == [["bright", "1"]]
+    findings = check(load(tmp_path))
+    assert findings.items[["kind", "item"]].to_numpy().tolist() == [
+        ["bright", "1"],
+        ["inverted", "2"],
+    ]
+    assert warnings(findings)[1].endswith("inverted: 1 of 2.")
 
 
 def test_numbers_are_given_as_a_range_and_missing_labels_by_column(folder, write):

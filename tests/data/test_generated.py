@@ -126,3 +126,9 @@ def test_looks_like_real_geis(data, real_data):
     paths = real_data.glob("casia-b-gei/*/nm-*/090.jpg")
     real = np.mean([cv2.imread(str(path), cv2.IMREAD_GRAYSCALE) for path in paths], axis=0)
     assert np.corrcoef(real.ravel(), data["all"].images.mean(axis=0).ravel())[0, 1] > 0.97
+
+
+def test_more_pixels_than_the_limit_are_refused_before_any_is_drawn(monkeypatch):
+    monkeypatch.delattr("gaitray.data.generated.energy_image")
+    with pytest.raises(InputError, match=r"119,167 images of 512x512.*limit of 16 GB"):
+        generate(512, subjects=20_000)

@@ -3,7 +3,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gaitray.data import decoding, load, select
+from gaitray.data import load, select
 from gaitray.errors import InputError
 
 WALKS = [(s, w, v) for s in ("001", "002") for w in ("bg-01", "nm-02") for v in ("036", "090")]
@@ -160,7 +160,7 @@ def test_a_filter_that_matches_nothing_lists_what_there_is(where, message, casia
 
 
 def test_more_pixels_than_the_limit(casia):
-    with pytest.raises(InputError, match=f"limit of {decoding.MAX_BYTES // 10**9} GB"):
+    with pytest.raises(InputError, match="limit of 16 GB"):
         load(casia, size=100_000)
 
 

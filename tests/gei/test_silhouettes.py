@@ -62,6 +62,13 @@ def test_any_encoding_of_a_mask_is_as_clean(source, out, clean, encoding):
     assert (only_gei(source, out) == clean).all()
 
 
+def test_black_on_white_is_as_clean_though_a_shadow_reaches_a_corner(source, out, clean):
+    masks = in_view()
+    for mask in masks[10:60]:
+        mask[-4:, :30] = 255
+    assert (only_gei(write_frames(source, [~mask for mask in masks]), out) == clean).all()
+
+
 def test_jpeg_masks_are_as_clean(source, out, clean):
     source.mkdir()
     for number, mask in enumerate(in_view()):

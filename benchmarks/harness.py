@@ -15,8 +15,8 @@ import yaml
 
 import gaitray
 from gaitray.occlusion import FAMILIES, hide
-from gaitray.study.cohort import load_cohort
-from gaitray.study.spec.study import read_study
+from gaitray.planning.cohort import load_cohort
+from gaitray.spec.study import read_study
 
 HERE = Path(__file__).resolve().parent
 GAITRAY = (sys.executable, "-m", "gaitray")

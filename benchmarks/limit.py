@@ -9,7 +9,7 @@ import plain
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
-from gaitray.study.jobs.process import prepare_process
+from gaitray.jobs.process import prepare_process
 from gaitray.training.precision import has_bf16
 
 SIDE = 2048

@@ -11,8 +11,8 @@ from pathlib import Path
 from simulated_study import CLASSES, OCCLUSIONS, grid, simulate
 
 REPORT = """
-import sys, pathlib, gaitray.report, gaitray.study.results
-gaitray.report.write_report(gaitray.study.results.Results(pathlib.Path(sys.argv[1])))
+import sys, pathlib, gaitray.report, gaitray.results.tables
+gaitray.report.write_report(gaitray.results.tables.Results(pathlib.Path(sys.argv[1])))
 """
 SECONDS, GIGABYTES, GROWTH = 20, 2, 10
 

@@ -15,10 +15,10 @@ import numpy as np
 import pandas as pd
 
 from gaitray.images import digest, read_grey, resize
+from gaitray.jobs.process import prepare_process
 from gaitray.model import Context
 from gaitray.occlusion import FAMILIES, hide
 from gaitray.restorers import RESTORERS, quality
-from gaitray.study.jobs.process import prepare_process
 
 OCCLUSIONS = FAMILIES["block"] | FAMILIES["component"]
 FOLDS = 3

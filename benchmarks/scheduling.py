@@ -15,13 +15,14 @@ from pathlib import Path
 import numpy as np
 from harness import write_study
 
-from gaitray import runner
 from gaitray.cluster.sweep import Hardware, sweep
 from gaitray.display import Display
-from gaitray.study.folder import Folder
-from gaitray.study.jobs.base import Job
-from gaitray.study.spec.study import read_study
-from gaitray.study.store import Output
+from gaitray.jobs.base import Job
+from gaitray.results.folder import OutputFolder
+from gaitray.spec.study import read_study
+from gaitray.store import Output
+from gaitray.workflows.options import Options
+from gaitray.workflows.plan import plan_study
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +33,7 @@ class Sleep(Job):
     seconds: float
     after: tuple[Job, ...]
 
-    def run(self, shop):
+    def run(self, runner):
         start = time.time()
         time.sleep(self.seconds)
         return Output(notes={"start": start, "end": time.time(), "worker": os.getpid()})
@@ -55,8 +56,8 @@ def main():
             restoration={"modes": ["none", "specific", "general"]},
             backbones=[{"knn": {"neighbours": list(range(1, options.backbones + 1))}}],
         )
-        plan, progress = runner.plan_and_progress(
-            read_study(study), Folder(Path(folder)), runner.Options(), cached=False
+        plan, progress = plan_study(
+            read_study(study), OutputFolder(Path(folder)), Options(), cached=False
         )
         jobs = {}
         for key, job in plan.jobs.items():
@@ -65,8 +66,8 @@ def main():
             jobs[key] = Sleep(key, seconds, after, title=job.title)
 
         used, began = time.process_time(), time.time()
-        shop = plan.workshop(progress.store)
-        sweep(list(jobs.values()), shop, Hardware(workers=options.slots), Display())
+        runner = plan.job_runner(progress.store)
+        sweep(list(jobs.values()), runner, Hardware(workers=options.slots), Display())
         used = time.process_time() - used
         notes = [progress.store.notes(job.key) for job in jobs.values()]
 

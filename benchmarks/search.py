@@ -14,11 +14,11 @@ from joblib import Parallel, delayed
 from gaitray import shipped
 from gaitray.classifiers import BACKBONES
 from gaitray.data.generated import generate
+from gaitray.jobs.process import prepare_process
+from gaitray.jobs.tune import inner_score
 from gaitray.model import Context, DivergedError
 from gaitray.search.optimise import optimise
-from gaitray.study.jobs.process import prepare_process
-from gaitray.study.jobs.tune import inner_score
-from gaitray.study.spec.spaces import read_space
+from gaitray.spec.spaces import read_space
 
 MODEL = BACKBONES["cnn"](epochs=9, augmented_copies=1)
 SPACE = read_space(shipped.SPACES / "cnn.yaml", MODEL)
@@ -42,7 +42,7 @@ def compare(seed, trials):
     results = []  # the inner and unseen scores of each candidate trained to the end
 
     def score(predict, data):
-        return inner_score(predict(data[0]), np.arange(2), data[1])
+        return inner_score(predict(data[0]), np.arange(2), data[1], np.arange(len(data[1])))
 
     def objective(settings, watch=lambda *_: None):
         model = replace(MODEL, **settings)

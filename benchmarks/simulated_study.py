@@ -8,11 +8,14 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from gaitray.cell import Cell
 from gaitray.data.generated import typical
 from gaitray.files import write_csv
 from gaitray.occlusion import FAMILIES
-from gaitray.study.record import Cell, CellState, Method, Record, Region
-from gaitray.study.results import Results
+from gaitray.protocols import from_format_1
+from gaitray.results.record import CellState, Method, Record, Region
+from gaitray.results.tables import Results
+from gaitray.tasks import kind_of
 
 OCCLUSIONS = FAMILIES["block"] | FAMILIES["component"]
 CLASSES = {"gender": ["female", "male"], "age": ["adult", "child", "senior"]}
@@ -116,6 +119,8 @@ def _record(cells, occlusions, states):
     state_of = {cell: states.get(cell, ["done"])[0] for cell in cells}
     return {
         "name": "simulated",
+        "tasks": {cell.task: kind_of(cell.task) for cell in cells},
+        "protocols": {cell.protocol: from_format_1(*cell[6:])[0] for cell in cells},
         "generated": True,
         "fingerprint": "0" * 16,
         "folds": FOLDS,
@@ -132,6 +137,7 @@ def _record(cells, occlusions, states):
             CellState(
                 cell=cell,
                 state=state,
+                subset=from_format_1(*cell[6:])[1],
                 reason="out of memory" if state == "failed" else "",
                 gallery="nm" if cell.task == "identity" else "",
             )

@@ -7,11 +7,22 @@ from gaitray.errors import InputError, UnfinishedError
 
 if TYPE_CHECKING:
     from gaitray import stats
-    from gaitray.api import compare, export, load_results, plan, predict, run, status, write_report
+    from gaitray.api import (
+        clean,
+        compare,
+        export,
+        load_results,
+        plan,
+        predict,
+        run,
+        status,
+        write_report,
+    )
 
 __all__ = [
     "InputError",
     "UnfinishedError",
+    "clean",
     "compare",
     "export",
     "load_results",

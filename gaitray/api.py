@@ -1,21 +1,26 @@
-"""The Python interface: a function for each command on a study. Each imports what it needs."""
+"""The Python interface: a function for each command on a study. Each imports what it needs.
+
+They raise `InputError` for a mistake in the input, and `UnfinishedError` if work remains.
+"""
 
 from __future__ import annotations
 
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gaitray.study import FEATURE_GB
+from gaitray.planning import FEATURE_GB
+from gaitray.workflows.options import Options
 
 if TYPE_CHECKING:
-    from gaitray.study.deployment import Predicted
-    from gaitray.study.index import Progress
-    from gaitray.study.results import Results
-    from gaitray.study.selection import Words
+    from gaitray.planning.deployment import Predicted
+    from gaitray.results.progress import Progress
+    from gaitray.results.selection import Words
+    from gaitray.results.tables import Results
+    from gaitray.spec.study import Source
 
 
 def run(
-    study: str | Path,
+    study: Source,
     out: str | Path | None = None,
     *,
     workers: int | None = None,
@@ -25,52 +30,87 @@ def run(
     tracking_uri: str | None = None,
     feature_gb: float = FEATURE_GB,
 ) -> Results:
-    """Run or resume a study, given as a file or a shipped name.
+    """Run or resume a study, and return its results. No option changes a result.
 
-    Raises InputError for a mistake in the input, and UnfinishedError if any work remains.
+    Args:
+        study: A study file, the name of a shipped one, or a dict of a file's keys.
+        out: The output folder; by default `runs/NAME`.
+        workers: The most jobs at once; by default one for each core.
+        gpus: How many GPUs to use; by default all.
+        address: A Ray cluster to join, as `HOST:PORT` or `auto`.
+        store: A folder or `s3://BUCKET/PREFIX` for finished jobs; by default `OUT/store`.
+        tracking_uri: An MLflow server or database, in place of `OUT/mlflow.db`.
+        feature_gb: The disk budget for frozen features.
     """
-    from gaitray import runner
+    from gaitray.workflows.run import run
 
-    options = runner.Options(out, store, workers, gpus, address, tracking_uri, feature_gb)
-    return runner.run(study, options)[0]
+    options = Options(
+        out=out,
+        store=store,
+        workers=workers,
+        gpus=gpus,
+        address=address,
+        tracking_uri=tracking_uri,
+        feature_gb=feature_gb,
+    )
+    return run(study, options)[0]
 
 
 def plan(
-    study: str | Path,
+    study: Source,
     out: str | Path | None = None,
     *,
     workers: int | None = None,
     store: str | Path | None = None,
     feature_gb: float = FEATURE_GB,
 ) -> str:
-    """What `run` would do and what it would cost, as text. Nothing is written."""
+    """Say what `run` would do and what it would cost. Nothing is written.
+
+    Args:
+        study, out, workers, store, feature_gb: As for `run`.
+    """
     from joblib.externals.loky import ProcessPoolExecutor
 
-    from gaitray import runner
+    from gaitray.workflows.plan import preview
 
-    options = runner.Options(out, store, workers, feature_gb=feature_gb)
+    options = Options(out=out, store=store, workers=workers, feature_gb=feature_gb)
     with ProcessPoolExecutor(1) as apart:  # timing makes a process single-threaded for good
-        return apart.submit(runner.preview, study, options).result()
+        return apart.submit(preview, study, options).result()
 
 
 def status(folder: str | Path) -> Progress:
-    """How far a study has come. Print it, or read `.done` and `.record.cells`."""
-    from gaitray.study.folder import Folder
+    """Say how far a study has come. Print the result, or read `.done` and `.record.cells`.
 
-    return Folder(Path(folder)).progress()
+    Args:
+        folder: A study's output folder, even while it runs.
+    """
+    from gaitray.results.folder import OutputFolder
+
+    return OutputFolder(Path(folder)).progress()
 
 
-def write_report(folder: str | Path) -> str:
-    """Write the tables, the report and MLflow anew, and return the summary of the findings."""
-    from gaitray import publisher
+def write_report(folder: str | Path, *, tracking_uri: str | None = None) -> str:
+    """Write the tables, the report and MLflow anew, and return the summary of the findings.
 
-    return publisher.report(Path(folder))
+    Args:
+        folder: An output folder, finished or not, or an export.
+        tracking_uri: The tracker; by default that of the last run, whose password is not kept.
+    """
+    from gaitray.workflows.publish import report
+
+    return report(Path(folder), tracking_uri)
 
 
 def compare(folder: str | Path, first: Words, second: Words) -> str:
-    """One test between two cells, as text. `second` need name only what differs."""
+    """Test the difference between two cells, and return the verdict as text.
+
+    Args:
+        folder: An output folder or an export.
+        first: A cell: `"task=gender,backbone=cnn"`, a dict, or a row of `results.cells`.
+        second: The other cell. It need name only what differs.
+    """
     from gaitray.report import compare_cells
-    from gaitray.study.selection import select_cell
+    from gaitray.results.selection import select_cell
 
     results = load_results(folder)
     a = select_cell(results.record.grid, first)
@@ -78,18 +118,37 @@ def compare(folder: str | Path, first: Words, second: Words) -> str:
 
 
 def export(folder: str | Path, destination: str | Path) -> None:
-    """Copy the predictions and provenance, which hold no image or model of a person."""
-    from gaitray.study.folder import Folder
+    """Copy the predictions and provenance, which hold no image or model of a person.
 
-    Folder(load_results(folder).folder).export(Path(destination))
+    Args:
+        folder: A study's output folder.
+        destination: A new or empty folder.
+    """
+    from gaitray.results.folder import OutputFolder
+
+    OutputFolder(load_results(folder).folder).export(Path(destination))
+
+
+def clean(folder: str | Path, *, dry_run: bool = False, unrecorded: bool = False) -> int:
+    """Print and remove the stored jobs that no study of a store needs. Returns their bytes.
+
+    Args:
+        folder: The output folder of any study that uses the store.
+        dry_run: Only say what would go.
+        unrecorded: Also remove unneeded jobs of gaitray 0.1, which did not record their studies.
+    """
+    from gaitray.workflows.clean import clean
+
+    return clean(Path(folder), dry_run, unrecorded, print)
 
 
 def predict(
-    study: str | Path,
+    study: Source,
     cell: Words,
     data: str | Path,
     *,
     labels: str | Path | None = None,
+    pattern: str | None = None,
     occlude: bool = False,
     out: str | Path | None = None,
     workers: int | None = None,
@@ -98,25 +157,33 @@ def predict(
 ) -> Predicted:
     """Fit one cell on all the study's subjects, and apply it to new GEIs.
 
-    `study` is a study file or its output folder. The GEIs are taken as they come, unless `occlude`
-    asks for the cell's occlusion first.
+    Args:
+        study: The study's output folder, or the study as for `run`.
+        cell: As for `compare`.
+        data: One GEI, a folder of them, or a manifest.
+        labels: A table with a row for each new subject, to score the predictions.
+        pattern: What the folders of `data` stand for, as a study's `data.pattern`.
+        occlude: Apply the cell's occlusion first. By default the GEIs are taken as they come.
+        out, workers, gpus, address: As for `run`.
     """
-    from gaitray import predictor, runner
+    from gaitray.planning.new_data import NewData
+    from gaitray.workflows.predict import predict
 
-    options = runner.Options(out, workers=workers, gpus=gpus, address=address)
-    table = Path(labels) if labels else None
-    return predictor.predict(study, cell, Path(data), table, occlude, options)
+    new = NewData(Path(data), Path(labels) if labels else None, pattern, occlude)
+    return predict(study, cell, new, Options(out=out, workers=workers, gpus=gpus, address=address))
 
 
 def load_results(source: str | Path, study: str | None = None) -> Results:
-    """From an output folder, an export, or an MLflow tracking URI.
+    """Open a study's tables.
 
-    `study` names one of several on a tracker.
+    Args:
+        source: An output folder, an export, or an MLflow tracking URI.
+        study: The study's name, if the tracker holds several.
     """
     if "://" in str(source):
         from gaitray.tracking.fetch import fetch
 
         return fetch(str(source), study)
-    from gaitray.publisher import current_results
+    from gaitray.workflows.publish import current_results
 
     return current_results(Path(source))

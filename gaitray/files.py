@@ -7,6 +7,7 @@ import uuid
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -42,6 +43,12 @@ def file_stem(name: str) -> str:
 def write_text(path: Path, text: str) -> None:
     with atomic(path) as scratch:
         scratch.write_text(text, encoding="utf-8")
+
+
+def set_aside(path: Path) -> None:
+    """Renames a user's file that stands where gaitray must write, to `NAME.yours-1.csv`."""
+    names = (path.with_suffix(f".yours-{number}{path.suffix}") for number in count(1))
+    path.rename(next(name for name in names if not name.exists()))
 
 
 def renew(folder: Path, names: Iterable[str]) -> None:

@@ -13,15 +13,16 @@ import pandas as pd
 import psutil
 import yaml
 
-from gaitray import runner
+from gaitray.cell import Cell
 from gaitray.data.generated import generate
 from gaitray.images import write_png
-from gaitray.study.collect import collect
-from gaitray.study.index import Progress
-from gaitray.study.record import Cell
-from gaitray.study.spec.study import read_study
+from gaitray.results.collect import collect
+from gaitray.results.progress import Progress
+from gaitray.spec.study import read_study
 from gaitray.tracking.client import connect
 from gaitray.tracking.local import local_uri
+from gaitray.workflows.options import Options
+from gaitray.workflows.plan import folder_of, plan_study
 
 ROOT = Path(__file__).parents[1]
 PLUGIN = str(Path(__file__).with_name("plugin.py"))
@@ -60,18 +61,19 @@ def write_geis(folder, subjects=24):
 
 def planned(study, out=None, **options):
     """The plan and its progress, as `run` would find them."""
-    options = runner.Options(out or study.parent / "out", **options)
+    options = Options(out=out or study.parent / "out", **options)
     study = read_study(study)
-    return runner.plan_and_progress(study, runner.folder_of(study, options), options, cached=False)
+    return plan_study(study, folder_of(study, options), options, cached=False)
 
 
 def perform(study, out=None, **options):
     """Runs the missing jobs here, without Ray. Returns the results and the jobs that ran."""
     out = out or study.parent / "out"
     plan, progress = planned(study, out, **options)
-    shop, jobs = plan.workshop(progress.store), [plan.jobs[key] for key in progress.missing]
+    progress = progress.verified()
+    runner, jobs = plan.job_runner(progress.store), [plan.jobs[key] for key in progress.missing]
     for job in jobs:
-        shop.perform(job)
+        runner.run(job)
     return collect(Progress(progress.index, progress.store), out), jobs
 
 

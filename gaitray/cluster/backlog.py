@@ -5,7 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
-from gaitray.study.jobs.base import Job
+from gaitray.cluster.events import Done, Failed, Listener
+from gaitray.jobs.base import Job
 
 ATTEMPTS = 4
 MAX_ROOM = 4
@@ -30,9 +31,10 @@ class Outcome(NamedTuple):
 
 
 class Backlog:
-    def __init__(self, jobs: Sequence[Job]) -> None:
+    def __init__(self, jobs: Sequence[Job], listen: Listener = lambda event: None) -> None:
         """Jobs are handed out in this order, as far as their needs allow."""
         self.open = {job.key: job for job in jobs}
+        self._listen = listen
         self.failures: dict[str, str] = {}
         self.ready: dict[Shape, list[tuple[int, str]]] = defaultdict(list)
         self._order = {key: position for position, key in enumerate(self.open)}
@@ -72,6 +74,7 @@ class Backlog:
         key = outcome.key
         if not outcome.fault:
             job = self._close(key)
+            self._listen(Done(key, outcome.seconds))
             seconds, count = self._timings.get(job.title, (0.0, 0))
             self._timings[job.title] = seconds + outcome.seconds, count + 1
             for dependent in self._dependents.pop(key, ()):
@@ -122,5 +125,6 @@ class Backlog:
         if key in self.open:
             self._close(key)
             self.failures[key] = reason
+            self._listen(Failed(key, reason, final=True))
             for dependent in self._dependents.pop(key, ()):
                 self._fail(dependent, reason)

@@ -24,13 +24,13 @@ class Dispatcher(FIFOScheduler):
         self,
         crew: Crew,
         nodes: Nodes,
-        shop: ray.ObjectRef,
+        runner: ray.ObjectRef,
         tell: Callable[[str], None],
         watch: Callable[[], None],
     ) -> None:
         super().__init__()
         self.halted: Exception | None = None
-        self._crew, self._backlog, self._nodes, self._shop = crew, crew.backlog, nodes, shop
+        self._crew, self._backlog, self._nodes, self._runner = crew, crew.backlog, nodes, runner
         self._tell, self._watch = tell, watch
         self._strikes: dict[Node, set[str]] = defaultdict(set)
         self._faulty: set[str] = set()  # jobs that have failed on two nodes
@@ -77,7 +77,7 @@ class Dispatcher(FIFOScheduler):
             if bundle:
                 seat.holding = [job.key for job in bundle]
                 worker = trial.temporary_state.ray_actor
-                worker.assign.remote(cloudpickle.dumps(bundle), [self._shop])
+                worker.assign.remote(cloudpickle.dumps(bundle), [self._runner])
             if bundle or not self._crew.should_leave(seat):
                 return self.CONTINUE
         del self._crew.seats[trial.trial_id]

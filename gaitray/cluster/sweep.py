@@ -5,11 +5,11 @@ stored. So a worker loads its libraries and data once, and Tune's cost for each 
 """
 
 import os
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 from unittest.mock import patch
 
@@ -20,11 +20,13 @@ from ray.tune.search import Searcher
 from gaitray.cluster.backlog import Backlog
 from gaitray.cluster.crew import Crew
 from gaitray.cluster.dispatcher import Dispatcher
+from gaitray.cluster.events import Listener
 from gaitray.cluster.nodes import watching
 from gaitray.cluster.session import session
 from gaitray.cluster.worker import Worker
 from gaitray.display import Advance, Display
-from gaitray.study.jobs.base import Job, Workshop
+from gaitray.jobs.base import Job
+from gaitray.jobs.runner import JobRunner
 
 _TUNE = {
     "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
@@ -45,36 +47,34 @@ class Hardware:
 
 def sweep(
     jobs: Sequence[Job],
-    shop: Workshop,
+    runner: JobRunner,
     hardware: Hardware,
     display: Display,
-    on_failure: Callable[[dict[str, str]], None] = lambda failures: None,
-    included: ModuleType | None = None,
+    listen: Listener = lambda event: None,
 ) -> None:
     """Returns when each job is stored or has failed for good."""
-    if included:
-        cloudpickle.register_pickle_by_value(included)
+    if runner.user_code:
+        cloudpickle.register_pickle_by_value(sys.modules[runner.user_code.name])
     is_embedded = not hardware.address and not ray.is_initialized()
     with (
         session(hardware.address, hardware.workers) as scratch,
-        watching(shop.store.root, display.tell) as nodes,
+        watching(Path(runner.store.location), display.tell) as nodes,
         patch.dict(os.environ, _TUNE),
     ):
         nodes.preflight(hardware.gpus, is_embedded)
-        crew = Crew(Backlog(jobs), hardware.workers, hardware.gpus)
+        crew = Crew(Backlog(jobs, listen), hardware.workers, hardware.gpus)
         with display.progress("Jobs") as advance:
-            watch = partial(_watch, crew, len(jobs), advance, on_failure)
-            dispatcher = Dispatcher(crew, nodes, ray.put(shop), display.tell, watch)
+            watch = partial(_watch, crew, len(jobs), advance)
+            dispatcher = Dispatcher(crew, nodes, ray.put(runner), display.tell, watch)
             _run_tune(dispatcher, scratch)
     if dispatcher.halted:
         raise dispatcher.halted
 
 
-def _watch(crew: Crew, total: int, advance: Advance, on_failure: Callable) -> None:
+def _watch(crew: Crew, total: int, advance: Advance) -> None:
     backlog = crew.backlog
     seconds, workers = backlog.seconds_left(), sum(seat.started for seat in crew.seats.values())
     advance(total - len(backlog.open), total, seconds and seconds / max(workers, 1))
-    on_failure(backlog.failures)
 
 
 def _run_tune(dispatcher: Dispatcher, scratch: Path) -> None:

@@ -9,9 +9,10 @@ from ray import tune
 
 from gaitray.cluster.backlog import Fault, Outcome
 from gaitray.errors import DISK_FULL, InputError
+from gaitray.jobs.base import Job
+from gaitray.jobs.process import prepare_process
+from gaitray.jobs.runner import JobRunner
 from gaitray.model import DivergedError
-from gaitray.study.jobs.base import Job, Workshop
-from gaitray.study.jobs.process import prepare_process
 
 
 class Worker(tune.Trainable):
@@ -25,34 +26,36 @@ class Worker(tune.Trainable):
     def setup(self, config: dict[str, Any]) -> None:
         prepare_process()
         self._device = _device(config["gpus"])
-        self._shop: Workshop | None = None
+        self._runner: JobRunner | None = None
         self._bundle, self._pause = b"", 0.0
 
-    def assign(self, bundle: bytes, shop: list[ray.ObjectRef]) -> None:
+    def assign(self, bundle: bytes, runner: list[ray.ObjectRef]) -> None:
         """Runs before the next step. The data comes from this node's copy, without copying."""
-        if self._shop is None:
-            self._shop = ray.get(shop[0])
-            self._shop.device = self._device
+        if self._runner is None:
+            self._runner = ray.get(runner[0])
+            self._runner.device = self._device
+            if self._runner.user_code:
+                self._runner.user_code.install()
         self._bundle = bundle
 
     def step(self) -> dict[str, Any]:
         bundle, self._bundle = self._bundle, b""
-        if not bundle or self._shop is None:
+        if not bundle or self._runner is None:
             time.sleep(self._pause)
             self._pause = min(2 * self._pause + 0.01, 0.5)
             return {"outcomes": []}
         self._pause = 0.0
-        return {"outcomes": [_attempt(self._shop, job) for job in pickle.loads(bundle)]}
+        return {"outcomes": [_attempt(self._runner, job) for job in pickle.loads(bundle)]}
 
 
-def _attempt(shop: Workshop, job: Job) -> Outcome:
+def _attempt(runner: JobRunner, job: Job) -> Outcome:
     start = time.perf_counter()
     try:
-        shop.perform(job)
+        runner.run(job)
     except Exception as error:
         reason = f"{type(error).__name__}: {error}".strip().splitlines()[0][:300]
         return Outcome(job.key, fault=_fault(error), reason=reason)
-    return Outcome(job.key, time.perf_counter() - start, device=shop.device)
+    return Outcome(job.key, time.perf_counter() - start, device=runner.device)
 
 
 def _fault(error: Exception) -> Fault:

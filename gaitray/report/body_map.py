@@ -10,7 +10,7 @@ from gaitray.report.figures import wrapped
 from gaitray.report.grid import SLIDING, distinct
 from gaitray.report.outcomes import Outcome
 from gaitray.report.wording import signed
-from gaitray.study.record import Record, Region
+from gaitray.results.record import Record, Region
 
 _PIXELS = 320  # the height of a panel
 _PANEL_INCHES = 2.3

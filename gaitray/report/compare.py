@@ -3,14 +3,14 @@
 import textwrap
 
 from gaitray import stats
+from gaitray.cell import Cell
 from gaitray.errors import InputError, unknown
 from gaitray.report import wording
 from gaitray.report.predictions import cell_table
 from gaitray.report.scores import score, unfinished
+from gaitray.results.tables import Results
 from gaitray.stats.comparison import SCOPES
 from gaitray.stats.conventional import ROPE, Conventional, false_positive_rates
-from gaitray.study.record import Cell
-from gaitray.study.results import Results
 
 
 def compare_cells(results: Results, a: Cell, b: Cell) -> str:

@@ -4,8 +4,9 @@ from pathlib import Path
 
 import pandas as pd
 
+from gaitray.cell import Cell
 from gaitray.report.grid import Grid
-from gaitray.study.record import Cell, Method
+from gaitray.results.record import Method
 
 CITATIONS = {
     "occlusion": "'Impacts of Occlusion on the Symmetry of Gait Representations for Age and Gender "

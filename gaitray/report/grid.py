@@ -8,10 +8,11 @@ from typing import TypeVar
 import numpy as np
 
 from gaitray import stats
+from gaitray.cell import Cell
 from gaitray.report.predictions import cell_tables
 from gaitray.report.scores import probe_and_view, score, unfinished
-from gaitray.study.record import IDENTITY, LEAKY, Cell
-from gaitray.study.results import Results
+from gaitray.results.record import IDENTITY, LEAKY
+from gaitray.results.tables import Results
 
 Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)

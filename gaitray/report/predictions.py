@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from gaitray.cell import Cell
 from gaitray.errors import InputError
-from gaitray.study.record import Cell
 
 FILE = "predictions.parquet"
 _TEXT = ["sample", "subject", "label", "predicted"]

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from itertools import permutations
 from typing import NamedTuple
 
+from gaitray.cell import Cell
 from gaitray.report.grid import Grid, Terms, clean, distinct, unrestored
 from gaitray.report.wording import topic
-from gaitray.study.record import Cell, Method, Region
+from gaitray.results.record import Method, Region
 
 OCCLUDED = "occluded against clean"
 SLID = "sliding patch against clean"

@@ -7,14 +7,15 @@ import numpy as np
 import pandas as pd
 
 from gaitray import stats
+from gaitray.cell import Cell
 from gaitray.report.grid import Grid
 from gaitray.report.outcomes import Outcome
 from gaitray.report.questions import RECOVERED
 from gaitray.report.scores import probe_and_view
+from gaitray.results.record import IDENTITY, LEAKY
+from gaitray.results.tables import Results
 from gaitray.stats.comparison import SCOPES
 from gaitray.stats.design import METRICS
-from gaitray.study.record import IDENTITY, LEAKY, Cell
-from gaitray.study.results import Results
 
 _STATISTICS = ["low", "high", "p", "p_adjusted"]
 _COMPARISON_COLUMNS = [

@@ -10,9 +10,10 @@ import pyarrow.compute as pc
 
 from gaitray import stats
 from gaitray.arrays import Array
+from gaitray.cell import Cell
+from gaitray.results.record import IDENTITY, LEAKY, CellState, Record
 from gaitray.stats.design import Metric, encode, sample_weights
 from gaitray.stats.inputs import KEYS, Layout
-from gaitray.study.record import IDENTITY, LEAKY, Cell, CellState, Record
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from gaitray.cell import Cell
+from gaitray.results.record import IDENTITY, LEAKY, Record
 from gaitray.stats import Interval
-from gaitray.study.record import IDENTITY, LEAKY, Cell, Record
 
 GENERATED = "The data are generated, and say nothing about real people."
 MISSING = "missing"

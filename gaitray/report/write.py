@@ -13,8 +13,8 @@ from gaitray.report.grid import Grid, grouped
 from gaitray.report.outcomes import outcomes
 from gaitray.report.sections import SECTIONS
 from gaitray.report.wording import caveat, counted
-from gaitray.study.record import Record
-from gaitray.study.results import Results
+from gaitray.results.record import Record
+from gaitray.results.tables import Results, write_optional
 
 PAGE = "report.html"
 _ALL_TABLES = "all"
@@ -33,11 +33,7 @@ def write_report(results: Results) -> str:
     tested = outcomes(grid)
     write_csv(folder / "cells.csv", records.cells_table(grid))
     write_csv(folder / "comparisons.csv", records.comparisons_table(grid, tested))
-    identification = records.identification_table(grid)
-    if identification.empty:
-        (folder / "identification.csv").unlink(missing_ok=True)
-    else:
-        write_csv(folder / "identification.csv", identification)
+    write_optional(folder, "identification.csv", records.identification_table(grid))
 
     sections = [build(grid, tested) for build in SECTIONS]
     findings = grouped((f for section in sections for f in section.findings), lambda f: f.topic)

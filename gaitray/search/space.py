@@ -3,7 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from gaitray.keys import key_names
 
+
+@key_names("Dimension", "choices", "low", "high", "log", "when", "unless")
 @dataclass(frozen=True, kw_only=True)
 class Dimension:
     """The values of one setting: `choices`, or a range, of integers if `low` is one."""

@@ -34,6 +34,12 @@ def sample_weights(subject: Array, label: Array, metric: Metric) -> Array:
     return 1 / (np.count_nonzero(subjects) * subjects[group] * samples[pair])
 
 
+def weighted_accuracy(correct: Array, subject: Array, label: Array, metric: Metric) -> float:
+    """Averages each sample's correctness. Every accuracy that gaitray gives is this one."""
+    weights = sample_weights(encode(subject)[0], encode(label)[0], metric)
+    return round(float(np.average(correct, weights=weights)), 14)
+
+
 class Design:
     """`fold` is `[repeat, sample]` codes, or None where a protocol fixes the one split."""
 

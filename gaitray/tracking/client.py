@@ -29,8 +29,3 @@ def paged(search: Any, *arguments: Any) -> Iterator[Any]:
     while page.token:
         page = search(*arguments, page_token=page.token)
         yield from page
-
-
-def without_password(uri: str) -> str:
-    scheme, separator, rest = uri.partition("://")
-    return scheme + separator + rest.rpartition("@")[2]

@@ -7,8 +7,9 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from gaitray.errors import InputError, unknown
-from gaitray.study.results import Results
-from gaitray.tracking.client import connect, paged, without_password
+from gaitray.results.tables import Results
+from gaitray.tracking.client import connect, paged
+from gaitray.uris import without_password
 
 
 def fetch(uri: str, study: str | None) -> Results:

@@ -9,12 +9,13 @@ from typing import Any
 
 import pandas as pd
 
+from gaitray.cell import Cell
 from gaitray.files import file_stem
+from gaitray.keys import digest
 from gaitray.report import cell_metrics
 from gaitray.report.grid import pooled
-from gaitray.study.keys import digest
-from gaitray.study.record import LEAKY, Cell, Method
-from gaitray.study.results import Results
+from gaitray.results.record import LEAKY, Method
+from gaitray.results.tables import Results
 
 Metric = tuple[str, float, int]  # name, value, step
 

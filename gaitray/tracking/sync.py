@@ -3,17 +3,18 @@
 import sqlite3
 import time
 import uuid
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 from gaitray.errors import UnfinishedError
 from gaitray.files import atomic
-from gaitray.study.folder import SHAREABLE
-from gaitray.study.results import Results
+from gaitray.results.folder import OutputFolder
+from gaitray.results.tables import Results
 from gaitray.tracking import local
-from gaitray.tracking.client import connect, paged, without_password
+from gaitray.tracking.client import connect, paged
 from gaitray.tracking.runs import Run, runs_of
+from gaitray.uris import without_password
 
 
 def sync(results: Results, uri: str | None, owner: str, stamp: str) -> None:
@@ -81,7 +82,6 @@ def _log(client: Any, experiment: str, run: Run, owner: str, folder: Path) -> No
         [Metric(name, value, now, step) for name, value, step in run.metrics],
         [Param(name, value) for name, value in run.params.items()],
     )
-    for name in SHAREABLE if run.tags["kind"] == "study" else ():
-        with suppress(FileNotFoundError):
-            client.log_artifact(run_id, str((folder / name).resolve(strict=True)))
+    for file in OutputFolder(folder).shareable() if run.tags["kind"] == "study" else ():
+        client.log_artifact(run_id, str(file))
     client.set_terminated(run_id, run.status)

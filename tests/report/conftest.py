@@ -3,10 +3,11 @@ import pandas as pd
 import pytest
 
 from benchmarks.simulated_study import OCCLUSIONS, grid, simulate
+from gaitray.cell import Cell
 from gaitray.files import write_csv
 from gaitray.occlusion import Patch, sliding
 from gaitray.report import write_report
-from gaitray.study.record import Cell, Method
+from gaitray.results.record import Method
 
 MODES = ["none", "specific", "general"]
 

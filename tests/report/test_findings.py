@@ -7,15 +7,16 @@ import pandas as pd
 import pytest
 
 from benchmarks.simulated_study import OCCLUSIONS, grid, simulate
+from gaitray.cell import Cell
 from gaitray.errors import InputError
 from gaitray.occlusion import Patch
 from gaitray.report import compare_cells, wording, write_report
 from gaitray.report.grid import Grid
 from gaitray.report.outcomes import outcomes
 from gaitray.report.sections import effects, regions
+from gaitray.results.record import Method
 from gaitray.stats import Interval
 from gaitray.stats.variance import NO_PART, Variance
-from gaitray.study.record import Cell, Method
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 REGIONS = ["head", "lc", "butt"]

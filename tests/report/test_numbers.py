@@ -9,10 +9,10 @@ from statsmodels.stats.multitest import multipletests
 
 from benchmarks.simulated_study import grid, simulate
 from gaitray import stats
+from gaitray.cell import Cell
 from gaitray.errors import InputError
 from gaitray.report import cell_metrics, compare_cells, write_report
 from gaitray.report.sections import search
-from gaitray.study.record import Cell
 
 CLEAN, HEAD = Cell("gender", "cnn"), Cell("gender", "cnn", occlusion="head")
 

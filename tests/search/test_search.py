@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 from gaitray import InputError, shipped
 from gaitray.classifiers import BACKBONES
 from gaitray.classifiers.fusion import DenseNetFusion
+from gaitray.jobs.tune import inner_score
 from gaitray.model import DivergedError
 from gaitray.restorers import RESTORERS
 from gaitray.search.optimise import optimise
 from gaitray.search.space import Dimension
-from gaitray.study.jobs.tune import inner_score
-from gaitray.study.spec.spaces import read_space
+from gaitray.spec.spaces import read_space
 from tests.helpers import PLUGIN, perform, stored, write_study
 
 SPACE = {
@@ -129,7 +129,9 @@ def test_a_space_is_checked_against_the_models_settings(tmp_path, text, expected
 def test_candidates_that_still_predict_one_class_can_be_told_apart():
     classes = truth = np.arange(2)
     idle, learning = np.array([[0.6, 0.4], [0.6, 0.4]]), np.array([[0.7, 0.3], [0.55, 0.45]])
-    scores = [inner_score(values, classes, truth) for values in (idle, learning)]
+    scores = [
+        inner_score(values, classes, truth, np.arange(len(truth))) for values in (idle, learning)
+    ]
     assert scores[0] < scores[1] and scores == pytest.approx([0.5, 0.5], abs=1e-6)
 
 

@@ -9,11 +9,11 @@ import pytest
 
 from gaitray.data.generated import generate
 from gaitray.images import write_png
-from gaitray.study.protocols.galleries import GalleryProtocol
-from gaitray.study.spec.document import Document
-from gaitray.study.spec.editor import editor_schema
-from gaitray.study.spec.schema import Section, StudyFile
-from gaitray.study.spec.study import read_study
+from gaitray.protocols.galleries import GalleryProtocol
+from gaitray.spec.document import Document
+from gaitray.spec.editor import editor_schema
+from gaitray.spec.schema import Section, StudyFile
+from gaitray.spec.study import read_study
 from tests.helpers import ROOT, balanced_accuracy, manual_code, perform
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -91,7 +91,7 @@ def test_every_key_is_documented():
 
 
 def test_the_schema_for_editors_is_current_and_accepts_the_shipped_studies():
-    """To renew it: python -m gaitray.study.spec.editor > docs/study.schema.json"""
+    """To renew it: python -m gaitray.spec.editor > docs/study.schema.json"""
     import jsonschema
     import yaml
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gaitray import InputError
-from gaitray.study.protocols import deal
+from gaitray.protocols import deal
 from tests.helpers import planned, write_geis, write_study
 
 

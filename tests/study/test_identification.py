@@ -4,8 +4,8 @@ import pytest
 
 from gaitray import InputError
 from gaitray.gei import prepare
+from gaitray.jobs.restore import Restore
 from gaitray.report import write_report
-from gaitray.study.jobs.restore import Restore
 from tests.helpers import perform, planned, predictions, write_geis, write_study
 
 WALKS = [("nm-01", "000"), ("nm-05", "000"), ("nm-01", "090"), ("nm-05", "090"), ("bg-02", "090")]
@@ -114,7 +114,7 @@ def test_frozen_features_are_extracted_once_and_the_budget_changes_no_result(tmp
     study = identity_study(tmp_path, **shared, validation={"protocol": "mine.yaml", "repeats": 2})
 
     def extracted(jobs):
-        return sum(len(job.view.rows.index) for job in jobs if job.kind == "extract")
+        return sum(len(job.inputs.rows.index) for job in jobs if job.kind == "extract")
 
     assert extracted(perform(study)[1]) == 2 * len(table)
     other_task = shared | {"tasks": ["gender"], "data": {"path": "data", "size": 32}}

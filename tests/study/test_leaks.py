@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gaitray.study.jobs.restore import Restore
+from gaitray.jobs.restore import Restore
 from tests.helpers import PLUGIN, balanced_accuracy, perform, planned, write_geis, write_study
 
 
@@ -42,10 +42,10 @@ def test_no_test_subject_reaches_any_fitting(tmp_path, monkeypatch, set_aside):
 
         monkeypatch.setattr(type(choice.model), "fit", spy)
 
-    shop, learned = plan.workshop(progress.store), {}
+    runner, learned = plan.job_runner(progress.store), {}
     for key, job in plan.jobs.items():
         fitted_on.clear()
-        shop.perform(job)
+        runner.run(job)
         learned[key] = set().union(*fitted_on, *(learned[need.key] for need in job.needs))
 
     aside = set(subject[plan.cohort.splits.set_aside])

@@ -5,7 +5,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from gaitray.occlusion import FAMILIES, hide
 from gaitray.report import write_report
-from gaitray.study.folder import Folder
+from gaitray.results.folder import OutputFolder
 from tests.helpers import PLUGIN, perform, planned, predictions, write_geis, write_study
 
 
@@ -53,7 +53,7 @@ def test_a_missing_label_leaves_one_task_and_a_rare_class_keeps_its_column(tmp_p
     results, _ = perform(write_study(tmp_path, data={"path": "data"}, tasks=["gender", "shoes"]))
     found = predictions(tmp_path / "out")
     assert set(found.query("subject == @first")["task"]) == {"shoes"}
-    assert "Samples with no 'gender' label" in results.record.gaps[0]
+    assert "6 without gender" in results.record.gaps[0]
     alone = found.query("task == 'shoes' and subject == @last")
     assert (alone["p_bare"] == 0).all()
     np.testing.assert_allclose(alone["p_boots"] + alone["p_heels"], 1, atol=1e-5)
@@ -138,6 +138,6 @@ def test_an_export_does_not_say_where_its_author_keeps_things(tmp_path):
     data = {"path": str(home / "data"), "size": 32}
     results, _ = perform(write_study(home, data=data, backbones=backbones))
     write_report(results)
-    Folder(results.folder).export(tmp_path / "handed")
+    OutputFolder(results.folder).export(tmp_path / "handed")
     assert results.record.settings["data"]["path"] == "data"
     assert not [file for file in (tmp_path / "handed").iterdir() if b"ann-lee" in file.read_bytes()]

@@ -7,15 +7,15 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from gaitray import keys
 from gaitray.data import load
 from gaitray.data.generated import generate
 from gaitray.images import read_grey, write_png
+from gaitray.jobs import base, samples
 from gaitray.occlusion import FAMILIES
 from gaitray.restorers import RESTORERS
-from gaitray.study import keys
-from gaitray.study.examples import SIDE, write_examples
-from gaitray.study.jobs import base
-from gaitray.study.store import Output, Store
+from gaitray.results.examples import SIDE, write_examples
+from gaitray.store import Output, Store
 from tests.helpers import PLUGIN, perform, planned, predictions, stored, write_geis, write_study
 
 GRID = {
@@ -102,7 +102,7 @@ def test_examples_are_drawn_again_only_when_they_would_differ(rerun, tmp_path):
     def drawn(**changes):
         rerun(**changes)
         plan, progress = planned(tmp_path / "study.yaml")
-        write_examples(plan, progress.store, tmp_path / "examples")
+        write_examples(plan, progress, tmp_path / "examples")
         sheet = tmp_path / "examples/topA.png"
         return len(read_grey(sheet)) // SIDE, sheet.stat().st_mtime_ns
 
@@ -140,12 +140,12 @@ def test_a_job_records_its_models_time_and_remarks(tmp_path):
 
 @pytest.mark.parametrize("room", [0, 10**6])
 def test_kept_masks_are_those_drawn_afresh(tmp_path, monkeypatch, room):
-    monkeypatch.setattr(base, "KEPT_MASK_BYTES", room)
+    monkeypatch.setattr(samples, "KEPT_MASK_BYTES", room)
     images = generate(30, subjects=12).images
-    shop = base.Workshop(images, {}, Store(tmp_path))
+    known = samples.Samples(images)
     for index in (np.arange(0, 40, 2), np.arange(10, 30)):
         for occlusion in FAMILIES["block"].values():
-            kept = shop.masks(occlusion, base.Rows(index, ""))
+            kept = known.masks(base.Rows(index, ""), occlusion)
             np.testing.assert_array_equal(kept, occlusion.masks(images[index]), strict=True)
 
 

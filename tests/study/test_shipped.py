@@ -5,7 +5,7 @@ import yaml
 
 from gaitray import shipped
 from gaitray.report import write_report
-from gaitray.study.spec.study import read_study
+from gaitray.spec.study import read_study
 from tests.helpers import gaitray, perform, write_geis
 
 WALKS = ["nm-01", "nm-05", "bg-01", "bg-02", "cl-01"]

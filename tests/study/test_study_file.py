@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gaitray import InputError, shipped
-from gaitray.study.spec.study import read_study
+from gaitray.spec.study import read_study
 from tests.helpers import PLUGIN, planned, write_study
 
 BASE = "data: {path: generated}\ntasks: [gender]\n"

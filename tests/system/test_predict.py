@@ -6,10 +6,12 @@ import pytest
 from sklearn.neighbors import KNeighborsClassifier
 
 import gaitray as api
-from gaitray import InputError, data, predictor
+from gaitray import InputError, data
 from gaitray.images import write_png
 from gaitray.occlusion import FAMILIES, hide
-from gaitray.study.folder import Folder
+from gaitray.results.folder import OutputFolder
+from gaitray.workflows import predict as predictor
+from gaitray.workflows.execute import Tally
 from tests.helpers import PLUGIN, gaitray, manual_code, planned, write_geis, write_study
 
 
@@ -47,10 +49,11 @@ def ran(tmp_path, monkeypatch):
     ran = []
 
     def execute(plan, keys, store, *_):
-        shop = plan.workshop(store)
+        runner = plan.job_runner(store)
         for key in keys:
-            shop.perform(plan.jobs[key])
-            ran.append((plan.jobs[key], shop))
+            runner.run(plan.jobs[key])
+            ran.append((plan.jobs[key], runner))
+        return Tally()
 
     monkeypatch.setattr(predictor, "execute", execute)
     monkeypatch.chdir(tmp_path)
@@ -69,7 +72,7 @@ def test_a_cell_is_fitted_on_everyone_and_scores_only_strangers(tmp_path):
 
 def test_a_moved_folder_predicts_loose_images_and_fits_once(tmp_path, ran):
     study = old_and_new(tmp_path)
-    Folder(tmp_path / "out").save(planned(study)[1].index)
+    OutputFolder(tmp_path / "out").save(planned(study)[1].index)
     images = new_images(tmp_path)[::6]
     loose, wanted = write_loose(tmp_path / "loose", images), nearest(tmp_path, "gender", images)
     found = api.predict("out", pd.Series({"task": "gender"}), loose)
@@ -87,7 +90,7 @@ def test_a_moved_folder_predicts_loose_images_and_fits_once(tmp_path, ran):
 
 def test_the_example_of_the_manual(tmp_path, ran):
     study = old_and_new(tmp_path, backbones=[{"knn": {"name": "cnn", "neighbours": 1}}])
-    Folder(tmp_path / "runs/study").save(planned(study)[1].index)
+    OutputFolder(tmp_path / "runs/study").save(planned(study)[1].index)
     images = new_images(tmp_path)[:2]
     write_loose(tmp_path / "new-geis", images)
     (tmp_path / "new.csv").write_text("Subject,Sex\nwalker a,M\nwalker b,M\n")
@@ -107,6 +110,7 @@ def test_only_known_classes_of_unknown_subjects_are_scored(tmp_path, ran):
     table["subject"] = table["subject"].replace(
         first, pd.read_csv("data/old.csv").subject[0].upper()
     )
+    table = table.drop(table.index[-4:])  # so that a subject's weight is not that of its images
     table.assign(age=table["age"].str.upper()).to_csv("data/new.csv", index=False)
     found = api.predict(study, "task=age", "data/new.csv")
     assert list(found.table.groupby("subject", sort=False)["why_not"].first()[:4]) == [
@@ -118,8 +122,9 @@ def test_only_known_classes_of_unknown_subjects_are_scored(tmp_path, ran):
     right = (table["age"] == nearest(tmp_path, "age", new_images(tmp_path)))[
         found.table.scored.values
     ]
-    balanced = right.groupby(table["age"]).mean().mean()
-    assert found.scores == pytest.approx({"accuracy": right.mean(), "balanced_accuracy": balanced})
+    by_subject = right.groupby([table["age"], table["subject"]]).mean()
+    wanted = {"accuracy": by_subject, "balanced_accuracy": by_subject.groupby("age").mean()}
+    assert found.scores == pytest.approx({name: shares.mean() for name, shares in wanted.items()})
 
 
 @pytest.mark.parametrize(("family", "name"), [("block", "leftB"), ("component", "rc")])
@@ -131,8 +136,8 @@ def test_images_that_come_occluded_are_restored_as_they_are(tmp_path, ran, famil
 
     def seen_by_classifier(folder, occlude):
         api.predict(study, f"occlusion={name},mode=specific", folder, occlude=occlude)
-        score, shop = ran[-1]
-        return score.view.images(shop).astype(float)
+        score, runner = ran[-1]
+        return score.inputs.images(runner).astype(float)
 
     restored = seen_by_classifier(write_loose(tmp_path / "hidden", hidden), occlude=False)
     assert (restored[hidden > 0] == hidden[hidden > 0]).all()

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import gaitray as api
-from gaitray.study.folder import Folder
+from gaitray.results.folder import OutputFolder
 from tests.helpers import (
     GAITRAY,
     Command,
@@ -169,7 +169,7 @@ def test_a_folder_without_its_store_keeps_its_results_and_ones_own_figures(home)
     assert (copy / "figures/mine.pdf").read_text() == "mine"
 
     edited = write_study(home, "edited.yaml", **GRID | {"backbones": ["knn"]})
-    Folder(copy).save(planned(edited, copy)[1].index)  # as an interrupted run leaves it
+    OutputFolder(copy).save(planned(edited, copy)[1].index)  # as an interrupted run leaves it
     with pytest.raises(api.InputError, match="no tables of its latest run"):
         api.export(copy, home / "stale")
 

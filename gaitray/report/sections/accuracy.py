@@ -3,12 +3,13 @@
 import numpy as np
 
 from gaitray import stats
+from gaitray.cell import Cell
 from gaitray.report import wording
 from gaitray.report.content import Finding, Row, Section, Table
 from gaitray.report.grid import Grid, distinct, grouped
 from gaitray.report.outcomes import Outcome
 from gaitray.report.wording import Number, heading, percent, restorer, topic
-from gaitray.study.record import IDENTITY, LEAKY, Cell
+from gaitray.results.record import IDENTITY, LEAKY
 
 
 def section(grid: Grid, outcomes: list[Outcome]) -> Section:

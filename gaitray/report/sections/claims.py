@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from gaitray import stats
+from gaitray.cell import Cell
 from gaitray.report.content import Finding, Row, Section, Table
 from gaitray.report.counterparts import counterpart, of_kind, published
 from gaitray.report.grid import Grid, Terms, clean, unrestored
@@ -13,7 +14,6 @@ from gaitray.report.questions import TREND, Planned
 from gaitray.report.sections.regions import ranking
 from gaitray.report.wording import Number, counted, listed, points
 from gaitray.stats.comparison import HOLDS, NOT_SHOWN, NOT_TESTED, SCOPES
-from gaitray.study.record import Cell
 
 CLAIMS = {
     1: "Occlusion lowers accuracy",

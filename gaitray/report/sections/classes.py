@@ -2,11 +2,11 @@
 
 import pandas as pd
 
+from gaitray.cell import Cell
 from gaitray.report.content import Row, Section, Table
 from gaitray.report.grid import Grid, distinct, grouped
 from gaitray.report.outcomes import Outcome
 from gaitray.report.wording import Number, heading, percent, plain
-from gaitray.study.record import Cell
 
 _HEADER = ["backbone", "true class", "subjects", "precision", "recall", "F1"]
 _MOST_COLUMNS = 12  # with more classes than this, a confusion matrix is no longer readable

@@ -4,12 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from gaitray.cell import Cell
 from gaitray.report import wording
 from gaitray.report.content import Figure, Section
 from gaitray.report.figures import legend, series_style, wrapped
 from gaitray.report.grid import Grid, clean, distinct, grouped
 from gaitray.report.outcomes import Outcome
-from gaitray.study.record import Cell, Region
+from gaitray.results.record import Region
 
 _SIZES = {"area", "width", "size"}  # settings that say how much is hidden, and not where
 _PANELS_A_ROW = 3

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from gaitray import stats
+from gaitray.cell import Cell
 from gaitray.report import questions, wording
 from gaitray.report.content import Finding, Row, Section, Table
 from gaitray.report.forest import forests
@@ -12,7 +13,6 @@ from gaitray.report.records import smallest_margin
 from gaitray.report.sentences import PHRASINGS, answer
 from gaitray.report.wording import extent, p_value, plain, points, topic
 from gaitray.stats.comparison import HOLDS, NOT_SHOWN, NOT_TESTED, SCOPES
-from gaitray.study.record import Cell
 
 # Too many to read, or shown in their own sections.
 _NO_TABLE = {

@@ -5,6 +5,7 @@ from typing import Any
 
 from natsort import natsorted
 
+from gaitray.cell import Cell
 from gaitray.report.content import Figure, Row, Section, Table
 from gaitray.report.figures import legend, series_style, wrapped
 from gaitray.report.grid import Grid, distinct, grouped
@@ -13,7 +14,7 @@ from gaitray.report.questions import FUSION
 from gaitray.report.scores import probe_and_view
 from gaitray.report.sections.effects import comparison_table
 from gaitray.report.wording import heading, percent, topic
-from gaitray.study.record import IDENTITY, Cell
+from gaitray.results.record import IDENTITY
 
 _RANKS_DRAWN = 20
 

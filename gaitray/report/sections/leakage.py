@@ -2,11 +2,12 @@
 
 from statistics import fmean
 
+from gaitray.cell import Cell
 from gaitray.report.content import Finding, Row, Section, Table
 from gaitray.report.grid import Grid, grouped
 from gaitray.report.outcomes import Outcome
 from gaitray.report.wording import percent, points, signed
-from gaitray.study.record import LEAKY, Cell
+from gaitray.results.record import LEAKY
 
 _WHY = (
     "A split by image puts other walks of each test subject in the training set, so a model can "

@@ -7,7 +7,7 @@ from gaitray.report.grid import Grid, distinct
 from gaitray.report.outcomes import Outcome
 from gaitray.report.sections.restoration import masks_sentence
 from gaitray.report.wording import counted, listed
-from gaitray.study.record import IDENTITY, LEAKY
+from gaitray.results.record import IDENTITY, LEAKY
 
 _TRAINING = {
     "clean": "on clean images",

@@ -13,7 +13,7 @@ from gaitray.report.questions import body_part
 from gaitray.report.sections.classes import class_metrics
 from gaitray.report.sections.identification import rank_by_view
 from gaitray.report.wording import Number, percent, plain
-from gaitray.study.record import BY_WALK, IDENTITY, LEAKY
+from gaitray.results.record import BY_WALK, IDENTITY, LEAKY
 
 _TITLES = {
     "5": "gender on clean images",

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from gaitray import stats
+from gaitray.cell import Cell
 from gaitray.report import wording
 from gaitray.report.body_map import body_map
 from gaitray.report.content import Finding, Row, Section, Table
@@ -11,9 +12,9 @@ from gaitray.report.outcomes import Outcome
 from gaitray.report.questions import OCCLUDED, SLID
 from gaitray.report.sections.curves import size_series
 from gaitray.report.wording import aside, heading, listed, topic
+from gaitray.results.record import Region
 from gaitray.stats.comparison import HOLDS, NOT_SHOWN, NOT_TESTED, SCOPES, Scope
 from gaitray.stats.questions import Worst
-from gaitray.study.record import Cell, Region
 
 _ALL = "all"
 _MOST_HEADLINES = 2

@@ -2,11 +2,12 @@
 
 import pandas as pd
 
+from gaitray.cell import Cell
 from gaitray.report.content import Row, Section, Table
 from gaitray.report.grid import Grid
 from gaitray.report.outcomes import Outcome
 from gaitray.report.wording import Number, listed, plain, topic
-from gaitray.study.record import Cell, Record
+from gaitray.results.record import Record
 
 _MEASURES = {"psnr": 2, "psnr_hidden": 2, "ssim": 3}  # with their digits
 _HEADER = ["PSNR, dB", "PSNR where hidden, dB", "SSIM"]

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gaitray.cell import Cell
 from gaitray.report.content import Figure, Row, Section, Table
 from gaitray.report.figures import series_style
 from gaitray.report.grid import Grid, grouped
@@ -12,7 +13,7 @@ from gaitray.report.outcomes import Outcome
 from gaitray.report.questions import TUNED
 from gaitray.report.sections.effects import comparison_table
 from gaitray.report.wording import Number, counted, listed, percent, topic
-from gaitray.study.record import IDENTITY, Cell
+from gaitray.results.record import IDENTITY
 
 _SETTING = "setting_"
 _SEARCH = ["scope", "repeat", "fold"]  # with the model, these name one search

@@ -1,0 +1,112 @@
+"""The commands that run jobs."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from gaitray import api
+from gaitray.cli.exits import resumable
+from gaitray.cli.options import (
+    Address,
+    FeatureGb,
+    Folder,
+    Gpus,
+    Labels,
+    Out,
+    Pattern,
+    Store,
+    Study,
+    TrackingUri,
+    Workers,
+)
+from gaitray.errors import InputError
+from gaitray.planning import FEATURE_GB
+
+
+def run(
+    study: Study,
+    out: Out = None,
+    workers: Workers = None,
+    gpus: Gpus = None,
+    address: Address = None,
+    store: Store = None,
+    tracking_uri: TrackingUri = None,
+    feature_gb: FeatureGb = FEATURE_GB,
+) -> None:
+    """Run or resume a study."""
+    with resumable():
+        from gaitray.workflows import run as workflow
+        from gaitray.workflows.options import Options
+
+        options = Options(
+            out=out,
+            store=store,
+            workers=workers,
+            gpus=gpus,
+            address=address,
+            tracking_uri=tracking_uri,
+            feature_gb=feature_gb,
+        )
+        _, summary = workflow.run(study, options)
+    print(summary)
+
+
+def plan(
+    study: Study,
+    out: Out = None,
+    workers: Workers = None,
+    store: Store = None,
+    feature_gb: FeatureGb = FEATURE_GB,
+) -> None:
+    """Show what a run would do, and estimate its time and disk."""
+    from gaitray.workflows.options import Options
+    from gaitray.workflows.plan import preview
+
+    print(preview(study, Options(out=out, store=store, workers=workers, feature_gb=feature_gb)))
+
+
+def status(folder: Folder) -> None:
+    """Show how far a study has come, and what failed. Exits with 1 unless it is done."""
+    progress = api.status(folder)
+    print(progress)
+    raise typer.Exit(0 if progress.done else 1)
+
+
+def predict(
+    study: Annotated[str, Argument(help="A study's output folder, or its file.")],
+    cell: Annotated[str, Argument(help="A cell, such as task=gender,backbone=cnn.")],
+    data: Annotated[Path, Argument(help="A GEI, a folder of them, or a manifest.")],
+    table: Annotated[Path, Argument(metavar="CSV", help="A new file, for the predictions.")],
+    labels: Labels = None,
+    pattern: Pattern = None,
+    occlude: Annotated[bool, Option("--occlude", help="Apply the cell's occlusion first.")] = False,
+    out: Out = None,
+    workers: Workers = None,
+    gpus: Gpus = None,
+    address: Address = None,
+) -> None:
+    """Fit one cell on all subjects, and apply it to new GEIs."""
+    from gaitray.files import write_csv
+
+    if table.exists():
+        raise InputError(f"{table} exists already: name a new file.")
+    with resumable():
+        predicted = api.predict(
+            study,
+            cell,
+            data,
+            labels=labels,
+            pattern=pattern,
+            occlude=occlude,
+            out=out,
+            workers=workers,
+            gpus=gpus,
+            address=address,
+        )
+    write_csv(table, predicted.table)
+    print(predicted)
+
+
+COMMANDS: list = [run, plan, status, predict]

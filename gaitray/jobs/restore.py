@@ -1,0 +1,93 @@
+"""Fit a restorer on some images and restore others."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from gaitray.arrays import Array, Masks
+from gaitray.jobs.base import Job, Rows
+from gaitray.jobs.model_spec import ModelSpec
+from gaitray.jobs.runner import JobRunner
+from gaitray.keys import key_names
+from gaitray.occlusion import Occlusion, hide
+from gaitray.restorers import Restorer, quality
+from gaitray.store import Output
+
+
+@key_names("Restore", "occlusions", "train", "targets", "seed", "measured", recipe="spec")
+@dataclass(frozen=True, eq=False)
+class Restore(Job):
+    """Stores `<n>/images` and `<n>/quality/...` for its nth occlusion.
+
+    A general restorer restores its whole family at once, so its weights need not be kept.
+    """
+
+    kind = "restore"
+
+    spec: ModelSpec[Restorer]
+    occlusions: tuple[Occlusion, ...]
+    train: Rows
+    targets: Rows
+    seed: tuple[int, int]
+    measured: bool = True
+    seed_key: str = field(default="", compare=False)  # gives the seed, in place of the job's key
+
+    @property
+    def uses_gpu(self) -> bool:
+        return self.spec.model.uses_gpu
+
+    def run(self, runner: JobRunner) -> Output:
+        context = runner.context(self.seed_key or self.key, self.spec.pretrained)
+        restorer, train = self.spec.resolve(runner), runner.samples.images(self.train)
+        restore = runner.timed(restorer.fit, train, self.occlusions, context, kind="fit")
+        clean = runner.samples.images(self.targets)
+        arrays = {}
+        for number, occlusion in enumerate(self.occlusions):
+            masks = self._masks(runner, occlusion)
+            restored = runner.timed(restore, hide(clean, masks), masks)
+            if restored.shape != clean.shape or restored.dtype != np.uint8:
+                raise TypeError(f"a restorer must return uint8 images shaped {clean.shape}")
+            arrays[f"{number}/images"] = restored
+            if self.measured:
+                arrays |= _filed(number, quality(clean, restored, masks))
+        return Output(arrays)
+
+    def _masks(self, runner: JobRunner, occlusion: Occlusion) -> Masks:
+        return runner.samples.masks(self.targets, occlusion)
+
+
+@key_names("RestoreNew", "occluded")
+@dataclass(frozen=True, eq=False)
+class RestoreNew(Restore):
+    """Restores GEIs from outside the study."""
+
+    occluded: bool = False  # they came so, and nothing more is hidden
+
+    def _masks(self, runner: JobRunner, occlusion: Occlusion) -> Masks:
+        if not self.occluded:
+            return super()._masks(runner, occlusion)
+        # A blank pixel counts as hidden if, among the study's GEIs, that is often why it is blank.
+        hidden = runner.samples.masks(self.train, occlusion)
+        blank = hidden | (runner.samples.images(self.train) == 0)
+        return (4 * hidden.sum(0) > blank.sum(0)) & (runner.samples.images(self.targets) == 0)
+
+
+@key_names("Measure", "occlusion", "targets")
+@dataclass(frozen=True, eq=False)
+class Measure(Job):
+    """The quality of occluded images left as they are: the reference for every restorer."""
+
+    kind = "measure"
+    is_light = True
+
+    occlusion: Occlusion
+    targets: Rows
+
+    def run(self, runner: JobRunner) -> Output:
+        clean = runner.samples.images(self.targets)
+        masks = runner.samples.masks(self.targets, self.occlusion)
+        return Output(_filed(0, quality(clean, hide(clean, masks), masks)))
+
+
+def _filed(number: int, measures: dict[str, Array]) -> dict[str, Array]:
+    return {f"{number}/quality/{name}": values for name, values in measures.items()}

@@ -1,0 +1,178 @@
+"""The time and disk space that jobs will take, from a few steps of each model on this machine."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gaitray.arrays import Array, Images
+from gaitray.jobs.base import Job, Rows
+from gaitray.jobs.classify import Fit, Score
+from gaitray.jobs.inputs import Extract, Inputs
+from gaitray.jobs.model_spec import ModelSpec
+from gaitray.jobs.restore import Measure, Restore
+from gaitray.jobs.runner import JobRunner
+from gaitray.jobs.tune import ClassifierProblem, RestorerProblem, Search
+from gaitray.model import Context, DivergedError
+from gaitray.occlusion import Occlusion, hide
+from gaitray.restorers import quality
+
+TIMED_SECONDS = 1.0
+MOST_TIMED = 2000  # a larger training set is scaled up from this many
+APPLIED = 32
+SEARCH_SHARE = 0.45  # of a full training, that a candidate takes on average with pruning
+
+
+class Cost(NamedTuple):
+    seconds: float = 0.0  # of one core
+    bytes: float = 0.0
+
+
+@dataclass(frozen=True)
+class _Timing:
+    fit: Cost
+    each: float  # seconds to apply the model to one image
+    samples: int
+    load: float = 0.0
+
+
+class _EnoughError(Exception):
+    pass
+
+
+class Estimator:
+    def __init__(self, runner: JobRunner) -> None:
+        self._runner = runner
+        self._known: dict[Any, Any] = {}
+
+    def total(self, jobs: Sequence[Job]) -> Cost:
+        return Cost(*map(sum, zip(Cost(), *map(self._cost, jobs), strict=True)))
+
+    def _cost(self, job: Job) -> Cost:
+        match job:
+            case Fit():
+                fit = self._fitting(job.spec, job.labels.codes)
+                return Cost(fit.seconds + sum(map(self._reading, job.parts)), fit.bytes)
+            case Score():
+                timing = self._classifier(job.fit.spec, job.fit.labels.codes)
+                count = len(job.inputs.rows.index)
+                own = timing.each * count + self._reading(job.inputs)
+                own += 0 if job.fit.stored else self._cost(job.fit).seconds + timing.load
+                return Cost(own, 4096 + 4 * count * (1 + job.fit.labels.codes.max()))
+            case Restore():
+                timing = self._restorer(job.spec, job.occlusions, len(job.train.index))
+                count = len(job.targets.index) * len(job.occlusions)
+                each = timing.each + job.measured * self._measuring(job.occlusions[0])
+                return Cost(timing.fit.seconds + count * each, count * self._images(1).size)
+            case Measure():
+                count = len(job.targets.index)
+                return Cost(count * self._measuring(job.occlusion), 24 * count)
+            case Extract():
+                count, each = len(job.inputs.rows.index), self._extracted(job.spec)[0]
+                return Cost(count * each, count * job.spec.model.bytes_per_image())
+            case Search(problem=ClassifierProblem() as problem):
+                fit = self._fitting(problem.spec, problem.train_labels.codes)
+                return Cost(job.trials * SEARCH_SHARE * fit.seconds)
+            case Search(problem=RestorerProblem(spec=spec, occlusions=occlusions, train=train)):
+                fit = self._restorer(spec, occlusions, len(train.rows.index)).fit
+                return Cost(job.trials * SEARCH_SHARE * fit.seconds)
+        return Cost()
+
+    def _reading(self, inputs: Inputs) -> float:
+        return sum(self._cost(block).seconds for block in inputs.extracts if not block.stored)
+
+    def _fitting(self, spec: ModelSpec, labels: Array) -> Cost:
+        timing = self._classifier(spec, labels)
+        scale = len(labels) / timing.samples
+        return Cost(timing.fit.seconds * scale + timing.load, timing.fit.bytes)
+
+    def _classifier(self, spec: ModelSpec, codes: Array) -> _Timing:
+        def measure() -> _Timing:
+            model, context = spec.model, self._runner.context(spec.key, spec.pretrained)
+            labels = np.unique(codes[:MOST_TIMED], return_inverse=True)[1]
+            labels[:2] = 0, 1
+            inputs = self._images(len(labels))
+            if model.extractors():
+                some = [
+                    self._extracted(ModelSpec(e, spec.pretrained))[1] for e in model.extractors()
+                ]
+                inputs = np.stack(some, axis=1)[np.arange(len(labels)) % len(some[0])]
+            seconds, weights, _ = _time_fit(lambda c: model.fit(inputs, labels, c), context)
+            if weights is None:  # cut short, so fit the least there is to see their size
+                brief = replace(model, epochs=1) if hasattr(model, "epochs") else model
+                weights = brief.fit(inputs[:2], labels[:2], context)
+            load, predict = _timed(lambda: model.predictor(weights, context))
+            applied = inputs[:APPLIED]
+            each = _timed(lambda: predict(applied))[0] / len(applied)
+            size = sum(array.nbytes for array in weights.values())
+            return _Timing(Cost(seconds, size), each, len(labels), load)
+
+        return self._once((id(spec.model), len(codes).bit_length()), measure)
+
+    def _restorer(self, spec: ModelSpec, occlusions: tuple[Occlusion, ...], count: int) -> _Timing:
+        def measure() -> _Timing:
+            context, images = self._runner.context(spec.key, spec.pretrained), self._images(count)
+            seconds, done, cut = _time_fit(lambda c: spec.model.fit(images, occlusions, c), context)
+            masks = occlusions[0].masks(images[:APPLIED])
+            hidden = hide(images[:APPLIED], masks)
+            each = _timed(lambda: (done or cut)(hidden, masks))[0] / len(hidden)
+            return _Timing(Cost(seconds), each, count)
+
+        kind = (id(spec.model), occlusions[0].family, len(occlusions), count.bit_length())
+        return self._once(kind, measure)
+
+    def _extracted(self, spec: ModelSpec) -> tuple[float, Array]:
+        def measure() -> tuple[float, Array]:
+            extract = spec.model.load(self._runner.context(spec.key, spec.pretrained))
+            seconds, features = _timed(lambda: extract(self._images(8)))
+            return seconds / 8, features
+
+        return self._once(spec.key, measure)
+
+    def _measuring(self, occlusion: Occlusion) -> float:
+        def measure() -> float:
+            images = self._images(APPLIED)
+            masks = occlusion.masks(images)
+            return _timed(lambda: quality(images, hide(images, masks), masks))[0] / APPLIED
+
+        return self._once("quality", measure)
+
+    def _images(self, count: int) -> Images:
+        return self._runner.samples.images(Rows(np.arange(count) % len(self._runner.samples), ""))
+
+    def _once(self, name: Any, measure: Callable[[], Any]) -> Any:
+        if name not in self._known:
+            self._known[name] = measure()
+        return self._known[name]
+
+
+def _timed(work: Callable[[], Any]) -> tuple[float, Any]:
+    work()  # the first call also imports libraries and chooses kernels
+    start = time.process_time()
+    result = work()
+    return time.process_time() - start, result
+
+
+def _time_fit(fit: Callable[[Context], Any], context: Context) -> tuple[float, Any, Any]:
+    """Returns the seconds of a whole fit, and its result or, if cut short, the model so far."""
+    marks: list[tuple[float, float, Any]] = []
+
+    def report(done: float, apply: Any) -> None:
+        marks.append((time.process_time(), done, apply))
+        if len(marks) > 2 and marks[-1][0] - marks[0][0] > TIMED_SECONDS * warm:
+            raise _EnoughError
+
+    for warm in (False, True):  # noqa: B007 (`report` reads it)
+        marks.clear()
+        start, result = time.process_time(), None
+        try:
+            result = fit(replace(context, report=report))
+        except (_EnoughError, DivergedError):
+            if len(marks) < 2:
+                return 0.0, None, None
+    if result is not None:
+        return time.process_time() - start, result, None
+    (first, begun, _), (last, done, apply) = marks[0], marks[-1]
+    return first - start + (last - first) / (done - begun) * (1 - begun), None, apply

@@ -1,0 +1,1 @@
+"""A study's output folder: its record, its predictions and its tables."""

@@ -1,0 +1,14 @@
+"""What a study predicts. A kind of task is one file here, and one line in `KINDS`."""
+
+from gaitray.tasks.base import Task
+from gaitray.tasks.classes import Classes
+from gaitray.tasks.identity import Identity
+
+__all__ = ["KINDS", "Task", "kind_of"]
+
+KINDS: dict[str, type[Task]] = {task.kind: task for task in (Classes, Identity)}
+
+
+def kind_of(name: str) -> str:
+    """Returns the kind of a task that the study file gives by its name alone."""
+    return Identity.kind if name == Identity.kind else Classes.kind

@@ -1,0 +1,28 @@
+"""Where a study runs and is kept. None of it changes a result."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from gaitray.errors import InputError
+from gaitray.planning import FEATURE_GB
+
+_TRACKERS = ("http://", "https://", "sqlite:///", "postgresql", "mysql", "mssql", "databricks")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """The options of `gaitray.run`, which documents them."""
+
+    out: str | Path | None = None
+    store: str | Path | None = None
+    workers: int | None = None
+    gpus: int | None = None
+    address: str | None = None
+    tracking_uri: str | None = None
+    feature_gb: float = FEATURE_GB
+
+    def __post_init__(self) -> None:
+        if (self.workers is not None and self.workers < 1) or (self.gpus or 0) < 0:
+            raise InputError("`workers` must be at least 1, and `gpus` at least 0.")
+        if self.tracking_uri and not self.tracking_uri.startswith(_TRACKERS):
+            raise InputError("--tracking-uri must be like http://HOST:5000, or a database's URI.")

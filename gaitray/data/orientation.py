@@ -22,12 +22,26 @@ def facing_right(images: Images, views: pd.Series | None) -> Array:
     one_view = views is not None
     groups = pd.Series("", range(len(images))) if views is None else views.fillna("")
     for rows in groups.groupby(groups).indices.values():
-        frontal, side = (stride[rows] < _FRONTAL).mean(), (stride[rows] > _SIDE).mean()
-        if len(rows) >= _FEWEST_OBLIQUES and frontal < 0.1 and side < (0.5 if one_view else 0.1):
+        if len(rows) >= _FEWEST_OBLIQUES and _is_oblique(stride[rows], one_view=one_view):
             right[rows] = _vote_oblique(facing[rows], _slant(images[rows]))
         else:
             right[rows] = _vote(facing[rows], stride[rows], one_view=one_view)
     return right
+
+
+def camera_faces_right(geis: Images, *, named: bool) -> Array:
+    """Tell which GEIs of one camera face right, however few. Unless `named`, it may be several."""
+    facing, stride = poses(geis)
+    if (np.abs(facing) > _CLEAR).all():
+        return facing > 0
+    if _is_oblique(stride, one_view=named):
+        return _vote_oblique(facing, _slant(geis))
+    return _vote(facing, stride, one_view=named)
+
+
+def _is_oblique(stride: Array, *, one_view: bool) -> bool:
+    frontal, side = (stride < _FRONTAL).mean(), (stride > _SIDE).mean()
+    return bool(frontal < 0.1 and side < (0.5 if one_view else 0.1))
 
 
 def _vote(facing: Array, stride: Array, *, one_view: bool) -> Array:

@@ -10,9 +10,11 @@ from filelock import FileLock, Timeout
 from gaitray.errors import InputError, unknown
 from gaitray.gei import state
 from gaitray.gei.background import subtract_background
+from gaitray.gei.output import Output
 from gaitray.gei.sources import Source
 from gaitray.gei.tables import Summary, write_tables
-from gaitray.gei.walk import Outcome, Segmenter, prepare_walk
+from gaitray.gei.upgrade import upgrade
+from gaitray.gei.walk import Outcome, Segmenter, Settings, prepare_walk
 
 SEGMENTERS = ("background", "deeplab")
 SIZES = range(16, 513)
@@ -37,7 +39,9 @@ def prepare(
     its files or the settings have changed. `progress` is told how many videos and silhouette
     folders are done, and of how many. Raises `InputError` if no GEI at all can be made.
     """
-    from gaitray.gei.finding import find_sources  # which brings pandas, of no use to workers
+    # These bring pandas, which is of no use to workers.
+    from gaitray.gei.finding import find_sources
+    from gaitray.gei.turning import turn_alike
 
     source, out = Path(source).absolute(), Path(out).absolute()
     weights = None if weights is None else Path(weights)
@@ -52,35 +56,35 @@ def prepare(
     if source.is_dir() and source.resolve().is_relative_to(out.resolve()):
         raise InputError(f"{out}: holds the source itself; name a new folder.")
     state.claim(out)
-    for_videos = (segmenter, weights and state.stamp(weights))
-    records = [
-        state.record_path(out, one, (size, keep_frames, for_videos if one.is_video else None))
-        for one in sources
-    ]
+    settings = Settings(size, keep_frames, segmenter, state.stamp(weights) if weights else None)
+    keyed = {state.record_key(one, settings.of(one)): one for one in sources}
     report = progress or (lambda done, total: None)
     try:
         with FileLock(out / state.FOLDER / "lock", timeout=0):
             segment: Segmenter = subtract_background
-            videos = [r for r, one in zip(records, sources, strict=True) if one.is_video]
-            if segmenter == "deeplab" and videos:  # first, so that bad weights cost nothing done
+            if segmenter == "deeplab" and any(one.is_video for one in sources):
                 from gaitray.gei.deeplab import DeepLab
 
                 segment, workers = DeepLab(weights), 1  # the network itself uses every core
-            # Until the run ends, no table may pass for a complete one.
-            for table in "manifest.csv", "frames.csv":
-                (out / table).unlink(missing_ok=True)
-            done = state.recall(out, records)
-            reused = len(done)
-            todo = {r: one for r, one in zip(records, sources, strict=True) if r not in done}
-            report(reused, len(records))
-            for record, outcome in _run(todo, workers, out, size, segment, keep_frames):
-                done[record] = outcome
-                report(len(done), len(records))
-            summary = write_tables(out, [done[record] for record in records], unread, reused)
+            records = state.read(out)
+            upgrade(out, records, keyed, settings)
+            output = Output(out, records, keyed)
+            output.plan(size)
+            reused = len(keyed) - len(output.todo)
+            report(reused, len(keyed))
+            todo = [(key, one, output.workplace(key)) for key, one in output.todo.items()]
+            for done, made in enumerate(_run(todo, workers, settings, segment), reused + 1):
+                output.add(*made)
+                report(done, len(keyed))
+            turn_alike(out, records, keyed, size)
+            current = [records[key] for key in keyed]
+            summary = write_tables(
+                out, output.earlier(), current, unread, reused=reused, set_aside=output.set_aside
+            )
     except Timeout:
         raise InputError(f"{out}: is being prepared by another process; wait for it.") from None
-    if not summary.geis:
-        item, reason = done[records[0]].left_out[-1]
+    if summary.geis == summary.kept:
+        item, reason = current[0].left_out[-1]
         raise InputError(
             f"{source}: no GEI could be made. {item}: {reason}. See {out / 'left_out.csv'}."
         )
@@ -101,32 +105,28 @@ def _check_settings(size: int, segmenter: str, weights: Path | None, workers: in
 
 
 def _run(
-    todo: dict[Path, Source],
+    todo: list[tuple[str, Source, Path]],
     workers: int | None,
-    out: Path,
-    size: int,
+    settings: Settings,
     segment: Segmenter,
-    keep_frames: bool,
-) -> Iterator[tuple[Path, Outcome]]:
+) -> Iterator[tuple[str, Outcome, Path]]:
     # Unlike multiprocessing, joblib never runs the caller's script again in its workers.
     from joblib import Parallel, cpu_count, delayed
 
     if workers is None:
-        work = sum(len(s.frames) / FRAMES_A_WORKER if s.frames else 1 for s in todo.values())
+        work = sum(len(one.frames) / FRAMES_A_WORKER if one.frames else 1 for _, one, _ in todo)
         workers = min(cpu_count(), int(work))
     pool = Parallel(max(min(workers, len(todo)), 1), return_as="generator_unordered")
-    job = delayed(_prepare_one)
-    return pool(job(*entry, out, size, segment, keep_frames) for entry in todo.items())
+    return pool(delayed(_prepare_one)(*entry, settings, segment) for entry in todo)
 
 
 def _prepare_one(
-    record: Path, source: Source, out: Path, size: int, segment: Segmenter, keep_frames: bool
-) -> tuple[Path, Outcome]:
+    key: str, source: Source, workplace: Path, settings: Settings, segment: Segmenter
+) -> tuple[str, Outcome, Path]:
     threads = cv2.getNumThreads()
     cv2.setNumThreads(1)  # frames are too small for threads to pay
     try:
-        outcome = prepare_walk(source, out, size, segment, keep_frames)
+        outcome = prepare_walk(source, workplace, settings.size, segment, settings.keep_frames)
     finally:
         cv2.setNumThreads(threads)
-    state.save(record, outcome)
-    return record, outcome
+    return key, outcome, workplace

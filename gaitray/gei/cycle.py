@@ -18,11 +18,27 @@ def find_cycle(times: Array, frames: Images, course: Course) -> float | None:
     """The frames in two steps, or None if the legs show no rhythm. `times` may have gaps."""
     width = _leg_width(frames)
     swing = np.sort(np.abs(_detrend(times, width)), axis=None)[len(width) // 2]
-    if course == "across":
-        return _two_steps(_change_by_lag(times, width)) if swing > STANDING else None
-    if course == "on the spot" and swing > STRIDING:
-        return _two_steps(_change_by_lag(times, width))
-    # From the front the width says little, and a pose comes back only after both steps.
+    if course == "across" and swing <= STANDING:
+        return None
+    if course == "along" or (course == "on the spot" and swing <= STRIDING):
+        return _cycle_by_pose(times, frames)
+    cycle = _two_steps(_change_by_lag(times, width))
+    # Nearly from ahead or behind, the legs part only once a cycle, and hardly past the shoulders.
+    if cycle and _is_nearly_frontal(frames, width):
+        by_pose = _cycle_by_pose(times, frames)
+        if by_pose and abs(by_pose / cycle - 0.5) < 0.08:
+            return by_pose
+    return cycle
+
+
+def _is_nearly_frontal(frames: Images, leg_width: Array) -> bool:
+    size = frames.shape[1]
+    shoulders = (frames[:, round(0.2 * size) : round(0.35 * size)].max(axis=1) > 127).mean()
+    return bool(np.sort(leg_width, axis=None)[len(frames) * 9 // 10] < 1.25 * shoulders)
+
+
+def _cycle_by_pose(times: Array, frames: Images) -> float | None:
+    """Find when a pose comes back, which from the front takes both steps."""
     size = frames.shape[1]
     legs = frames[:, size // 2 :: max(size // 32, 1), :: max(size // 64, 1)]
     poses = _detrend(times, legs.reshape(len(frames), -1) / np.float32(255))

@@ -29,6 +29,7 @@ class Pass:
     gei: Images | None = None  # None without a whole cycle
     cycle: float = 0.0
     direction: str = ""
+    by_shape: bool = False  # the direction is a first guess, which `turn_alike` settles
     receding: bool = False
     course: Course = "across"
 
@@ -145,15 +146,21 @@ def _average(found: Pass, frames: Images, place: Array, x: Array) -> None:
     gei = energy(times[chosen], frames[chosen], cycle)
     stride = (place[-1] - place[0]) * cycle / (times[-1] - times[0])
     found.cycle, found.receding = cycle, bool(stride.imag > 0)
-    found.direction = _direction(stride, gei)
+    by_motion = _direction_by_motion(stride)
+    found.direction, found.by_shape = by_motion or direction_by_shape(gei), not by_motion
     flip = -1 if found.direction == "right" else 1
     found.gei, found.frames = gei[:, ::flip], frames[:, :, ::flip]
 
 
-def _direction(stride: complex, gei: Images) -> str:
+def _direction_by_motion(stride: complex) -> str | None:
     if abs(stride.real) > 0.15:
         return "right" if stride.real > 0 else "left"
     if abs(stride.imag) > 0.1:
         return "away" if stride.imag > 0 else "towards"
-    lead = facing(gei)  # on a treadmill, or in frames cropped already
+    return None  # on a treadmill, or in frames cropped already
+
+
+def direction_by_shape(gei: Images) -> str:
+    """Guess the direction from one GEI alone, which is unreliable in oblique views."""
+    lead = facing(gei)
     return "unclear" if abs(lead) < 0.005 else "right" if lead > 0 else "left"

@@ -1,7 +1,10 @@
 """A source: the video, pickle or folder of silhouettes that shows one walk."""
 
+import hashlib
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 CASIA_B_FRAME = re.compile(r"(\d+-(?:nm|bg|cl)-\d\d-\d{3})-\d+\.")
@@ -25,6 +28,25 @@ class Source:
         """The subject, and what tells this source from their others."""
         view = [self.labels["view"]] if self.labels.get("view") else []
         return self.labels["subject"], "-".join([self.labels["sequence"], *view, *self.rest])
+
+    @property
+    def files(self) -> list[str]:
+        folder = str(self.path)
+        return [folder] if self.frames is None else [f"{folder}/{name}" for name in self.frames]
+
+    @cached_property
+    def origin(self) -> str:
+        """Where it lies, whichever folder above it was given to `prepare`."""
+        return str(self.named(self.path.resolve()) if self.frames else self.path.resolve())
+
+    @cached_property
+    def content(self) -> str:
+        """A hash of samples of its bytes, by which it is known when moved or copied."""
+        files, hashed = self.files, hashlib.sha256(repr(self.frames).encode())
+        for name in sorted({files[len(files) * quarter // 4] for quarter in (1, 2, 3)}):
+            with suppress(OSError), Path(name).open("rb") as file:
+                hashed.update(file.read(2**22) + str(file.seek(0, 2)).encode())
+        return hashed.hexdigest()[:24]
 
     def named(self, path: Path) -> Path:
         """Reduce its path, or the end of it, to the walk's name, which patterns describe."""

@@ -1,4 +1,4 @@
-"""What an output folder remembers, so that a second run does only what has changed."""
+"""An output folder's records, one for each source, so that a later run does only what is new."""
 
 import hashlib
 import json
@@ -10,19 +10,21 @@ from pathlib import Path
 from gaitray.errors import InputError
 from gaitray.files import write_text
 from gaitray.gei.sources import Source
-from gaitray.gei.walk import Outcome, frame_path
+from gaitray.gei.walk import Outcome
 from gaitray.images import list_names
 
 FOLDER = ".prepared"
-FORMAT = 1  # of a record; another is never read
-METHOD = 2  # raise it whenever the same source would give other GEIs
+FORMAT = 2  # of the records; `upgrade` reads format 1
+METHOD = 3  # raise it whenever the same source would give other GEIs
+
+Records = dict[str, Outcome]  # by key
 
 
 def claim(out: Path) -> None:
-    """Make `out` ours, unless it holds someone else's files or another format."""
+    """Mark `out` as ours, unless it holds someone else's files or an unknown format."""
     marker = out / FOLDER / "format"
     if marker.is_file():
-        if marker.read_text().strip() != str(FORMAT):
+        if marker.read_text().strip() not in ("1", str(FORMAT)):
             raise InputError(f"{out}: was prepared by another gaitray version; name a new folder.")
     elif out.exists() and (not out.is_dir() or list_names(out)):
         raise InputError(f"{out}: holds files that gaitray did not prepare; name a new folder.")
@@ -33,6 +35,7 @@ def claim(out: Path) -> None:
 
 
 def stamp(path: Path | str) -> tuple[int, int] | None:
+    """Return a file's size and time of modification."""
     try:
         status = os.stat(path)  # noqa: PTH116 (a Path for each frame costs more than the call)
     except OSError:
@@ -40,43 +43,25 @@ def stamp(path: Path | str) -> tuple[int, int] | None:
     return status.st_size, status.st_mtime_ns
 
 
-def record_path(out: Path, source: Source, settings: object) -> Path:
-    """Named by all that determines the source's outcome."""
-    folder = str(source.path)
-    files = [folder] if source.frames is None else [f"{folder}/{name}" for name in source.frames]
-    described = [METHOD, settings, source.item, source.labels, source.frames, [*map(stamp, files)]]
-    return out / FOLDER / f"{hashlib.sha256(json.dumps(described).encode()).hexdigest()[:24]}.json"
+def record_key(source: Source, settings: object, method: int | None = None) -> str:
+    """Hash all that determines what is made from a source."""
+    stamps = [*map(stamp, source.files)]
+    described = [method or METHOD, settings, source.item, source.labels, source.frames, stamps]
+    return hashlib.sha256(json.dumps(described).encode()).hexdigest()[:24]
 
 
-def save(record: Path, outcome: Outcome) -> None:
-    write_text(record, json.dumps(asdict(outcome)))
+def read(out: Path) -> Records:
+    """Read every record. A damaged one is as good as none."""
+    records = {}
+    for file in sorted((out / FOLDER).glob("[!.]*.json")):
+        with suppress(ValueError, TypeError):
+            records[file.stem] = Outcome(**json.loads(file.read_text()))
+    return records
 
 
-def recall(out: Path, wanted: list[Path]) -> dict[Path, Outcome]:
-    """The outcomes that still stand. Every other record is deleted, with its images."""
-    standing, current = {}, set(wanted)
-    for record in (out / FOLDER).glob("[!.]*.json"):
-        with suppress(ValueError, TypeError):  # a damaged record is as good as none
-            outcome = Outcome(**json.loads(record.read_text()))
-            images = _images(out, outcome)
-            if record in current and all(image.exists() for image in images):
-                standing[record] = outcome
-                continue
-            _delete(images)
-        record.unlink()
-    return standing
+def save(out: Path, key: str, outcome: Outcome) -> None:
+    write_text(out / FOLDER / f"{key}.json", json.dumps(asdict(outcome)))
 
 
-def _images(out: Path, outcome: Outcome) -> list[Path]:
-    names = [str(gei["path"]) for gei in outcome.geis]
-    for gei, numbers in zip(outcome.geis, outcome.frames, strict=True):
-        names += [frame_path(gei, number) for number in numbers]
-    return [out / name for name in names]
-
-
-def _delete(images: list[Path]) -> None:
-    for image in images:
-        image.unlink(missing_ok=True)
-    for folder in {image.parent for image in images}:
-        with suppress(OSError):
-            os.removedirs(folder)  # stops at the first that holds anything, `out` at the latest
+def forget(out: Path, key: str) -> None:
+    (out / FOLDER / f"{key}.json").unlink(missing_ok=True)

@@ -19,6 +19,9 @@ class Summary:
     frames: int  # aligned frames kept
     left_out: dict[str, int]  # files, folders and passes, by reason
     dropped_frames: int
+    kept: int  # of `geis`, those that earlier runs made from other files
+    without_frames: int  # GEIs with no aligned frames, where others have them
+    set_aside: int  # GEIs of files that have changed since, now in `out/replaced`
 
     def __str__(self) -> str:
         from gaitray.data.spelling import some  # which brings pandas, of no use to workers
@@ -31,6 +34,12 @@ class Summary:
         ]
         if self.frames:
             lines.append(f"Aligned frames: {self.frames:,}, in {self.out / 'frames.csv'}")
+        if self.without_frames:
+            lines.append(f"  none for {self.without_frames:,} GEIs; prepare them with --frames")
+        if self.kept:
+            lines.append(f"GEIs kept from other files, or from files now gone: {self.kept:,}")
+        if self.set_aside:
+            lines.append(f"GEIs of changed files: {self.set_aside:,}, in {self.out / 'replaced'}")
         if self.left_out or self.dropped_frames:
             lines.append(f"Left out, and listed in {self.out / 'left_out.csv'}:")
             reasons = [f"{why} ({count:,})" for why, count in Counter(self.left_out).most_common()]
@@ -42,7 +51,22 @@ class Summary:
         return "\n".join(lines)
 
 
-def write_tables(out: Path, outcomes: list[Outcome], unread: LeftOut, reused: int) -> Summary:
+def remove_tables(out: Path) -> None:
+    for table in "manifest.csv", "frames.csv":
+        (out / table).unlink(missing_ok=True)
+
+
+def write_tables(
+    out: Path,
+    earlier: list[Outcome],
+    current: list[Outcome],
+    unread: LeftOut,
+    *,
+    reused: int,
+    set_aside: int,
+) -> Summary:
+    """List what other sources gave earlier, and then what this run's did."""
+    outcomes = earlier + current
     geis = [gei for outcome in outcomes for gei in outcome.geis]
     frames: list[Row] = [
         {**gei, "path": frame_path(gei, number), "frame": number}
@@ -57,15 +81,20 @@ def write_tables(out: Path, outcomes: list[Outcome], unread: LeftOut, reused: in
     _write(out / "manifest.csv", geis, ["path", "subject", "sequence", "cycle_frames"])
     if frames:
         _write(out / "frames.csv", frames, ["path", "subject", "sequence", "frame"])
+    else:
+        (out / "frames.csv").unlink(missing_ok=True)
     return Summary(
         out=out,
-        sources=len(outcomes),
+        sources=len(current),
         reused=reused,
         geis=len(geis),
         subjects=tuple(dict.fromkeys(str(gei["subject"]) for gei in geis)),
         frames=len(frames),
         left_out=dict(Counter(reason for _, reason in left_out)),
         dropped_frames=sum(outcome.dropped_frames for outcome in outcomes),
+        kept=sum(len(outcome.geis) for outcome in earlier),
+        without_frames=sum(bool(frames) and not kept for o in outcomes for kept in o.frames),
+        set_aside=set_aside,
     )
 
 

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 import numpy as np
 
@@ -32,6 +32,17 @@ _NOT_CROSSING = (
 )
 
 
+class Settings(NamedTuple):
+    size: int
+    keep_frames: bool
+    segmenter: str
+    weights: tuple[int, int] | None  # the stamp of their file
+
+    def of(self, source: Source) -> object:
+        """Give those that bear on this source."""
+        return self.size, self.keep_frames, self[2:] if source.is_video else None
+
+
 @dataclass
 class Outcome:
     geis: list[Row] = field(default_factory=list)
@@ -39,6 +50,19 @@ class Outcome:
     left_out: LeftOut = field(default_factory=list)
     thinned: LeftOut = field(default_factory=list)  # one line for all its single frames
     dropped_frames: int = 0
+    by_shape: list[str] = field(default_factory=list)  # GEIs whose motion gave no direction
+    origin: str = ""  # this and `content` are the source's
+    content: str = ""
+
+    def images(self, index: int) -> list[str]:
+        """List the paths of one GEI and its kept frames."""
+        gei = self.geis[index]
+        return [str(gei["path"]), *(frame_path(gei, number) for number in self.frames[index])]
+
+
+def gei_stem(source: Source) -> str:
+    """Name a source's GEIs, up to the number of the pass and the suffix."""
+    return "/".join(["gei", *map(_file_name, source.walk)])
 
 
 def frame_path(gei: Row, number: int) -> str:
@@ -49,6 +73,7 @@ def prepare_walk(
     source: Source, out: Path, size: int, segment: Segmenter, keep_frames: bool
 ) -> Outcome:
     bad_files: LeftOut = []
+    out.mkdir(parents=True, exist_ok=True)
     # Who the walker is shows only at the end; till then the frames wait on disk.
     with tempfile.SpooledTemporaryFile(max_size=2**22, dir=str(out)) as spool:
         try:
@@ -86,6 +111,7 @@ def prepare_walk(
                 write_png(out / frame_path(row, number), frame)
             outcome.geis.append(row)
             outcome.frames.append(numbers)
+            outcome.by_shape += [str(row["path"])] * found.by_shape
 
     flaws = sum((found.flaws for found in kept), Counter({"without a walker": blank}))
     if kept and flaws:
@@ -143,10 +169,9 @@ def _describe(source: Source, found: Pass, index: int, count: int, spacing: int)
     if source.layout == "casia-a" and found.receding:  # it names the path, not the way taken
         labels["view"] = f"{180 - int(labels['view']):03}"
     suffix = f"-pass{index}" if count > 1 else ""
-    subject, walk = map(_file_name, source.walk)
     return {
         **labels,
-        "path": f"gei/{subject}/{walk}{suffix}.png",
+        "path": f"{gei_stem(source)}{suffix}.png",
         "sequence": labels["sequence"] + suffix,
         "cycle_frames": round(found.cycle * spacing),
         "pass": index,

@@ -97,3 +97,8 @@ def image(out, row):
 
 def reasons(out):
     return {row["item"]: row["reason"] for row in rows(out, "left_out.csv")}
+
+
+def contents(out):
+    files = [*out.rglob("*.png"), *out.glob("*.csv")]
+    return {path.relative_to(out): path.read_bytes() for path in files}

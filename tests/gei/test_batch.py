@@ -7,7 +7,7 @@ import pytest
 
 from gaitray.errors import InputError
 from gaitray.gei import prepare, state
-from tests.gei.scenes import image, in_view, likeness, rows, write_frames
+from tests.gei.scenes import contents, image, in_view, likeness, rows, write_frames
 
 
 @pytest.fixture
@@ -15,11 +15,6 @@ def source(source):
     write_frames(source / "ann/a", in_view(20))
     write_frames(source / "bob/a", in_view(26, right=True))
     return source
-
-
-def contents(out):
-    files = [*out.rglob("*.png"), *out.glob("*.csv")]
-    return {path.relative_to(out): path.read_bytes() for path in files}
 
 
 def test_an_interrupted_run_resumes_to_the_same_result(source, out, tmp_path):
@@ -52,13 +47,12 @@ def test_only_what_changed_is_redone(source, out, monkeypatch):
     assert prepare(source, out, size=96).reused == 0
 
 
-def test_stale_images_go_and_the_users_files_stay(source, out):
+def test_frames_no_longer_asked_for_go_and_the_users_files_stay(source, out):
     prepare(source, out, keep_frames=True)
     (out / "labels.csv").write_text("mine")
-    shutil.rmtree(source / "bob")
     prepare(source, out)
     kept = {path.as_posix() for path in contents(out)}
-    assert kept == {"gei/ann/a.png", "labels.csv", "manifest.csv", "left_out.csv"}
+    assert kept == {"gei/ann/a.png", "gei/bob/a.png", "labels.csv", "manifest.csv", "left_out.csv"}
 
 
 def test_kept_frames_face_left_and_average_to_the_gei(source, out):

@@ -1,0 +1,70 @@
+"""Taking over the records of format 1, which did not say what they were made from."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+
+from gaitray.gei import state
+from gaitray.gei.output import walk_names
+from gaitray.gei.sources import Source
+from gaitray.gei.walk import Settings, gei_stem
+from gaitray.images import UnreadableImageError, read_grey
+
+_METHOD = 2  # the last that wrote format 1
+
+
+def upgrade(out: Path, records: state.Records, sources: dict[str, Source], now: Settings) -> None:
+    """Recognise this run's sources by their former keys. Other records stay as they are."""
+    unknown = {key: old for key, old in records.items() if not old.origin}
+    if not unknown:
+        return
+    geis = (out / str(gei["path"]) for old in unknown.values() for gei in old.geis)
+    size = next((len(read_grey(gei)) for gei in geis if gei.exists()), now.size)
+    kept_frames = any(any(old.frames) for old in unknown.values())
+    then = now._replace(size=size, keep_frames=kept_frames)
+    found = False
+    for key, source in sources.items():
+        for former, alike in _former_keys(source, then, now):
+            if old := unknown.pop(former, None):
+                found, old.origin, old.content = True, source.origin, source.content
+                name = key if alike and _crosses(source, now) else former
+                records[name] = records.pop(former)
+                state.save(out, name, old)
+                if name != former:
+                    state.forget(out, former)
+                break
+    # Such a folder held one source. If it is this one, the other walks' files have only changed.
+    walks = {gei_stem(source).casefold(): source for source in sources.values() if found}
+    for key, old in unknown.items():
+        for walk in walk_names(old) & walks.keys():
+            old.origin = walks[walk].origin
+            state.save(out, key, old)
+
+
+def _former_keys(source: Source, then: Settings, now: Settings) -> Iterator[tuple[str, bool]]:
+    """Yield each key that the source may have had, and whether its labels and settings hold."""
+    parts = source.named(Path(source.item)).parts or (source.path.name,)
+    # A layout that was not yet known had one of its folders taken for the subject.
+    by_folder = [
+        {"subject": part, "sequence": "-".join(parts[level + 1 :]) or "walk"}
+        for level, part in enumerate(parts)
+    ]
+    for labels in source.labels, *by_folder:
+        for settings in dict.fromkeys([then, then._replace(segmenter="background", weights=None)]):
+            key = state.record_key(replace(source, labels=labels), settings.of(source), _METHOD)
+            yield key, labels == source.labels and settings.of(source) == now.of(source)
+
+
+def _crosses(source: Source, settings: Settings) -> bool:
+    """Tell whether the walker plainly crosses the view, where the method has not changed."""
+    if source.frames is None:
+        return settings.segmenter == "background"
+    files = source.files
+    try:
+        one, other = (cv2.boundingRect(read_grey(files[len(files) * n // 4])) for n in (1, 3))
+    except UnreadableImageError:
+        return False
+    height = max(one[3], other[3])
+    return abs(one[0] - other[0]) > height / 4 and min(one[3], other[3]) > 0.85 * height

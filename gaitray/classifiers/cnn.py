@@ -29,11 +29,12 @@ class Cnn(NetworkClassifier):
     def build(self, classes: int, size: int) -> nn.Module:
         from torch import nn
 
+        from gaitray.training.convolutions import accelerate
         from gaitray.training.pooled_convolutions import PooledConvolutions
 
         widths = (self.width, 2 * self.width, 4 * self.width)
         units = (widths[-1] * (size // 8) ** 2, self.dense, self.dense // 2)
-        network = nn.Sequential(PooledConvolutions(widths))
+        network = nn.Sequential(accelerate(PooledConvolutions(widths)))
         for inputs, outputs in pairwise(units):
             network.extend([nn.Linear(inputs, outputs), nn.ReLU(), nn.Dropout(self.dropout)])
         return network.append(nn.Linear(units[-1], classes))

@@ -41,12 +41,13 @@ class TimmModel(NetworkClassifier):
     def build(self, classes: int, size: int, weights: Weights | None = None) -> nn.Module:
         from torch import nn
 
+        from gaitray.training.convolutions import accelerate
         from gaitray.training.normalise import Normalise
 
         channels = self._channels
         network: Any = create(self.model, size, weights, num_classes=classes, in_chans=channels)
         mean, deviation = (network.pretrained_cfg[key][:channels] for key in ("mean", "std"))
-        return nn.Sequential(Normalise(mean, deviation), network)
+        return nn.Sequential(Normalise(mean, deviation), accelerate(network))
 
     def build_for_training(self, classes: int, size: int, context: Context) -> nn.Module:
         return self.build(classes, size, given(context) if self._starts_trained else None)

@@ -20,6 +20,7 @@ from gaitray.restorers.rehearsal import at_most, folds, masks_in_turn, shrink
 from gaitray.restorers.warps import enlarge
 from gaitray.training.adam import Adam
 from gaitray.training.batches import resident, shuffled_batches, to_images, to_pixels
+from gaitray.training.convolutions import accelerate
 from gaitray.training.device import place, seeded
 from gaitray.training.inference import infer
 from gaitray.training.loop import train
@@ -46,7 +47,7 @@ def fit_best(
     with seeded(context):
         field = Field(pixels)
         examples = _rehearse(pixels, occlusions, images.shape[-1])
-        network = place(Corrector(best.width), device)
+        network = place(accelerate(Corrector(best.width)), device)
         optimiser = Adam(network, best.learning_rate, (0.9, 0.99), weight_decay=0.01)
         forward, counter = Forward(network, context), count()
         batches = shuffled_batches(len(examples), BATCH_SIZE, device)

@@ -12,13 +12,14 @@ _FEWEST_CHANNELS, _SMALLEST_SIDE, _FEWEST_TILES = 64, 7, 32  # below these, Wino
 _CACHED_TILES = 512
 
 
-def accelerate(network: nn.Module) -> None:
-    """The layers keep their weights and their names, and compute the same up to rounding."""
+def accelerate(network: nn.Module) -> nn.Module:
+    """Give `network`'s wide convolutions a subclass that computes the same up to rounding."""
     for layer in network.modules():
         if type(layer) is nn.Conv2d and min(layer.weight.shape[:2]) >= _FEWEST_CHANNELS:
             shape = layer.kernel_size, layer.stride, layer.padding, layer.dilation, layer.groups
             if shape == ((3, 3), (1, 1), (1, 1), (1, 1), 1) and layer.padding_mode == "zeros":
                 layer.__class__ = _Convolution
+    return network
 
 
 class _Convolution(nn.Conv2d):

@@ -8,14 +8,12 @@ import torch
 from torch import nn
 
 from gaitray.model import Context
-from gaitray.training.convolutions import accelerate
 
 Network = TypeVar("Network", bound=nn.Module)
 
 
 def place(network: Network, device: str) -> Network:
-    """The network on the device, with its convolutions in their quickest form."""
-    accelerate(network)
+    """Move the network to the device, with channels last."""
     return network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 

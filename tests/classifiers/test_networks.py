@@ -49,6 +49,20 @@ def test_balancing_evens_the_odds_when_images_say_nothing(backbone, settings, ba
     assert predict(images[:1])[0, 1] == pytest.approx(share, abs=0.07)
 
 
+def test_only_built_in_networks_have_their_layers_replaced(bars):
+    wide = torch.nn.Conv2d(64, 64, 3, padding=1)
+
+    class Mine(Cnn):
+        def build(self, classes, size):
+            last = torch.nn.Conv2d(64, classes, size)
+            return torch.nn.Sequential(torch.nn.Conv2d(1, 64, 1), wide, last, torch.nn.Flatten())
+
+    Mine(size=8, epochs=1).fit(bars([0, 1]), np.arange(2), Context())
+    assert type(wide) is torch.nn.Conv2d
+    for model in (Cnn(), ResNet18()):
+        assert "_Convolution" in repr(model.build(2, 32))
+
+
 def test_another_seed_gives_other_weights(bars):
     labels, model = np.arange(2), Cnn(**SMALL, epochs=1)
     one, two = (model.fit(bars(labels), labels, Context(seed=seed)) for seed in (1, 2))

@@ -11,6 +11,7 @@ from torch import nn
 
 from gaitray.restorers.gan_networks import Generator, _to_grey
 from gaitray.training import winograd
+from gaitray.training.convolutions import accelerate
 from gaitray.training.densenet import FusedTail, Tail, frozen_part
 from gaitray.training.device import place
 from gaitray.training.pooled_convolutions import PooledConvolutions
@@ -77,7 +78,7 @@ def test_a_saliency_map_reaches_blank_pixels():
 def test_wide_convolutions_match_plain_ones(height, width, bias):
     torch.manual_seed(0)
     plain = nn.Conv2d(64, 66, 3, padding=1, bias=bias)
-    fast, values = place(copy.deepcopy(plain), "cpu"), torch.randn(8, 64, height, width)
+    fast, values = place(accelerate(copy.deepcopy(plain)), "cpu"), torch.randn(8, 64, height, width)
     assert type(fast) is not nn.Conv2d
     direction = torch.randn(8, 66, height, width)
 
@@ -94,7 +95,7 @@ def test_wide_convolutions_match_plain_ones(height, width, bias):
     [{"stride": 2}, {"padding": 0}, {"dilation": 2}, {"groups": 2}, {"padding_mode": "reflect"}],
 )
 def test_other_convolutions_are_left_alone(unusual):
-    assert type(place(nn.Conv2d(128, 128, 3, **{"padding": 1} | unusual), "cpu")) is nn.Conv2d
+    assert type(accelerate(nn.Conv2d(128, 128, 3, **{"padding": 1} | unusual))) is nn.Conv2d
 
 
 @pytest.mark.parametrize("kernel", [2, 3, 4, 5])

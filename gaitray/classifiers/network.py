@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gaitray.arrays import Array, Images, Weights
+from gaitray.arrays import Array, Weights
 from gaitray.classifiers.base import Predictor
 from gaitray.classifiers.recipe import TrainedClassifier
 from gaitray.model import MAX_SIZE, Context
@@ -44,14 +44,18 @@ class NetworkClassifier(TrainedClassifier):
 
     @abstractmethod
     def build(self, classes: int, size: int) -> nn.Module:
-        """A module from pixels [image, 1, size, size] in [0, 1] to logits [image, classes]."""
+        """Return a module from pixels [image, 1, size, size] in 0..1 to logits [image, classes]."""
 
     def build_for_training(self, classes: int, size: int, context: Context) -> nn.Module:
-        """Override this to start from `context.pretrained`."""
+        """Call `build(classes, size)`. Override this to start from `context.pretrained`."""
         return self.build(classes, size)
 
+    def prediction(self, network: nn.Module, pixels: Tensor) -> Tensor:
+        """Return the probabilities that `network`, in evaluation mode, gives to `pixels`."""
+        return network(pixels).float().softmax(1)
+
     def hidden(self, network: nn.Module, pixels: Tensor) -> Tensor:
-        """The last hidden layer: what enters the last linear one, if there is one."""
+        """Return what enters `network`'s last linear layer, if it has one, for `pixels`."""
         from torch import nn
 
         linear = [module for module in network.modules() if isinstance(module, nn.Linear)]
@@ -68,8 +72,8 @@ class NetworkClassifier(TrainedClassifier):
         from gaitray.training.device import place, seeded
         from gaitray.training.weights import weights_of
 
-        classes, size = int(labels.max()) + 1, self.size or inputs.shape[-1]
-        images = resident(inputs, context.device)
+        classes = 1 if labels.dtype.kind == "f" else int(labels.max()) + 1  # 1: a number
+        images, size = resident(inputs, context.device), self.size or inputs.shape[-1]
 
         def draw(indices: Tensor) -> Tensor:
             pixels = to_pixels(images[indices % len(images)], size)
@@ -77,13 +81,13 @@ class NetworkClassifier(TrainedClassifier):
 
         with seeded(context):
             network = place(self.build_for_training(classes, size, context), context.device)
-            apply = _on_images(network, _probabilities, size, context)
+            apply = _on_images(network, self.prediction, size, context)
             copies = np.tile(labels, 1 + self.augmented_copies)
             self.optimise(network, draw, copies, self.epochs, context, apply)
         return weights_of(network) | {_SHAPE: np.array([classes, size])}
 
     def predictor(self, weights: Weights, context: Context) -> Predictor:
-        return self._load(weights, _probabilities, context)
+        return self._load(weights, self.prediction, context)
 
     def embedder(self, weights: Weights, context: Context) -> Predictor:
         return self._load(weights, self.hidden, context)
@@ -101,22 +105,13 @@ class NetworkClassifier(TrainedClassifier):
         return _on_images(place(network, context.device), output, size, context)
 
 
-def _probabilities(network: nn.Module, pixels: Tensor) -> Tensor:
-    return network(pixels).float().softmax(1)
-
-
 def _on_images(
     network: nn.Module, output: Callable[[nn.Module, Tensor], Tensor], size: int, context: Context
 ) -> Predictor:
     from gaitray.training.batches import to_pixels
     from gaitray.training.inference import infer
 
-    def apply(images: Images) -> Array:
-        return infer(
-            network,
-            lambda chunk: output(network, to_pixels(chunk, size)),
-            images,
-            device=context.device,
-        )
+    def of_bytes(chunk: Tensor) -> Tensor:
+        return output(network, to_pixels(chunk, size))
 
-    return apply
+    return lambda images: infer(network, of_bytes, images, device=context.device)

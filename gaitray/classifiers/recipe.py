@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -22,7 +22,7 @@ SETTLING_IMAGES = 256
 
 @dataclass(frozen=True, kw_only=True)
 class TrainedClassifier(Classifier):
-    """Adam on the cross-entropy of shuffled batches."""
+    """Trains with Adam on the cross-entropy of shuffled batches. `build_*` replace each part."""
 
     version: ClassVar[int] = 2
     uses_gpu: ClassVar[bool] = True
@@ -36,6 +36,28 @@ class TrainedClassifier(Classifier):
     def __post_init__(self) -> None:
         self.check_ranges(batch_size=(2, 4096), learning_rate=(1e-8, 10), weight_decay=(0, 1))
 
+    def build_optimiser(self, network: nn.Module) -> Any:
+        """Return any `torch.optim` optimiser of `network`, which is already on its device."""
+        from gaitray.training.adam import Adam
+
+        return Adam(network.parameters(), self.learning_rate, weight_decay=self.weight_decay)
+
+    def build_schedule(self, optimiser: Any, steps: int) -> Any:
+        """Return None, or a scheduler of `optimiser` to advance after each of the `steps`."""
+
+    def build_loss(self, labels: Tensor) -> Callable[[Any, Tensor], Tensor]:
+        """Return a function of a batch's network output and labels. `labels` has every sample's."""
+        from torch import nn
+
+        rarity = (1 / labels.bincount().double()).float() if self.balance_classes else None
+        return nn.CrossEntropyLoss(rarity)
+
+    def build_sampler(self, labels: Array, rng: np.random.Generator) -> Iterable[Any]:
+        """Return batches of indices into `labels`, drawn with `rng` or torch. Reused if it ends."""
+        from gaitray.training.batches import shuffles
+
+        return shuffles(len(labels), self.batch_size)
+
     def optimise(
         self,
         network: nn.Module,
@@ -46,37 +68,29 @@ class TrainedClassifier(Classifier):
         apply: Predictor,
     ) -> None:
         """Train in place, inside `seeded`. `draw` maps indices into `labels` to a batch."""
-        from torch.nn import functional
-
-        from gaitray.training.adam import Adam
         from gaitray.training.batch_norm import settle
-        from gaitray.training.batches import resident, shuffled_batches
+        from gaitray.training.batches import resident, sampled
         from gaitray.training.device import seeded
+        from gaitray.training.learner import Learner
         from gaitray.training.loop import train
-        from gaitray.training.precision import Forward
 
-        device = context.device
-        targets = resident(labels, device).long()
-        rarity = resident(1 / np.bincount(labels), device).float() if self.balance_classes else None
-        batches = shuffled_batches(len(labels), self.batch_size, device)
-        optimiser = Adam(network, self.learning_rate, weight_decay=self.weight_decay)
-        forward = Forward(network.train(), context)
+        device, steps = context.device, math.ceil(epochs * len(labels) / self.batch_size)
+        targets = resident(labels.astype("f4" if labels.dtype.kind == "f" else "i8"), device)
+        loss, optimiser = self.build_loss(targets), self.build_optimiser(network.train())
+        learner = Learner(network, context, optimiser, self.build_schedule(optimiser, steps))
 
         def step(indices: Tensor) -> Tensor:
-            loss = functional.cross_entropy(forward(draw(indices)), targets[indices], weight=rarity)
-            optimiser.descend(loss)
-            return loss.detach()
+            inputs = draw(indices)
+            return learner.descend(lambda: loss(learner(inputs), targets[indices]))
 
-        def finish() -> None:
+        def batches() -> Iterator[Tensor]:
+            return sampled(lambda rng: self.build_sampler(labels, rng), device)
+
+        def settled() -> Predictor:
             with seeded(context):
-                sample = shuffled_batches(len(labels), self.batch_size, device)
                 count = math.ceil(SETTLING_IMAGES / self.batch_size)
-                settle(network, map(draw, islice(sample, count)))
+                settle(network, map(draw, islice(batches(), count)))
+            return apply
 
-        def midway(inputs: Array) -> Array:
-            finish()
-            return apply(inputs)
-
-        steps = math.ceil(epochs * len(labels) / self.batch_size)
-        train(step, batches, steps, context, midway, optimiser.state() if self.replayable else ())
-        finish()
+        train(step, batches(), steps, context, lambda x: settled()(x), [learner], self.replayable)
+        settled()

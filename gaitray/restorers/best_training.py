@@ -1,12 +1,12 @@
 """How `best` is trained and applied."""
 
 from collections.abc import Sequence
-from itertools import count
 from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.optim.lr_scheduler import LambdaLR
 
 from gaitray.arrays import Images, Masks
 from gaitray.images import resize
@@ -19,12 +19,12 @@ from gaitray.restorers.linear import Linear
 from gaitray.restorers.rehearsal import at_most, folds, masks_in_turn, shrink
 from gaitray.restorers.warps import enlarge
 from gaitray.training.adam import Adam
-from gaitray.training.batches import resident, shuffled_batches, to_images, to_pixels
+from gaitray.training.batches import resident, sampled, shuffles, to_images, to_pixels
 from gaitray.training.convolutions import accelerate
 from gaitray.training.device import place, seeded
 from gaitray.training.inference import infer
+from gaitray.training.learner import Learner
 from gaitray.training.loop import train
-from gaitray.training.precision import Forward
 
 if TYPE_CHECKING:
     from gaitray.restorers.best import Best
@@ -48,22 +48,17 @@ def fit_best(
         field = Field(pixels)
         examples = _rehearse(pixels, occlusions, images.shape[-1])
         network = place(accelerate(Corrector(best.width)), device)
-        optimiser = Adam(network, best.learning_rate, (0.9, 0.99), weight_decay=0.01)
-        forward, counter = Forward(network, context), count()
-        batches = shuffled_batches(len(examples), BATCH_SIZE, device)
+        adam = Adam(network.parameters(), best.learning_rate, betas=(0.9, 0.99), weight_decay=0.01)
+        schedule = LambdaLR(adam, lambda n: min((n + 1) / WARM_UP_STEPS, 1 - n / best.steps))
+        learner = Learner(network, context, adam, schedule)
 
         def step(indices: Tensor) -> Tensor:
-            done = next(counter)
-            pace = min((done + 1) / WARM_UP_STEPS, 1 - done / best.steps)
-            optimiser.learning_rate = pace * best.learning_rate
             batch = torch.cat([examples[indices], mean.expand(BATCH_SIZE, -1, -1, -1)], dim=1)
             # Mirrored and shifted, the network must learn how outlines run, not where they were.
-            batch = batch.roll(done % 2, dims=3)
+            batch = batch.roll(schedule.last_epoch % 2, dims=3)
             batch[::2] = batch[::2].flip(3)
             clean, *inputs = batch.split(1, dim=1)
-            loss = _negative_psnr(forward(*inputs), clean)
-            optimiser.descend(loss)
-            return loss.detach()
+            return learner.descend(lambda: _negative_psnr(learner(*inputs), clean))
 
         def correct(estimates: Tensor, masks: Tensor) -> Tensor:
             inputs = estimates, masks[:, None].float(), mean
@@ -87,7 +82,8 @@ def fit_best(
                 image[mask] = better[mask].round().clip(0, 255)
             return restored
 
-        train(step, batches, best.steps, context, restore)
+        batches = sampled(lambda _: shuffles(len(examples), BATCH_SIZE), device)
+        train(step, batches, best.steps, context, restore, [learner])
     return restore
 
 

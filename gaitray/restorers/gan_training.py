@@ -16,11 +16,11 @@ from gaitray.restorers.base import Restore
 from gaitray.restorers.gan_networks import Generator, discriminator
 from gaitray.training.adam import Adam
 from gaitray.training.batch_norm import settle
-from gaitray.training.batches import resident, shuffled_batches, to_images, to_pixels
+from gaitray.training.batches import resident, sampled, shuffles, to_images, to_pixels
 from gaitray.training.device import place, seeded
 from gaitray.training.inference import infer
+from gaitray.training.learner import Learner
 from gaitray.training.loop import train
-from gaitray.training.precision import Forward
 
 if TYPE_CHECKING:
     from gaitray.restorers.gan import Gan
@@ -31,8 +31,7 @@ CALIBRATION_IMAGES = 64
 def fit_gan(
     gan: "Gan", images: Images, occlusions: Sequence[Occlusion], context: Context
 ) -> Restore:
-    device = context.device
-    pairs = len(images) * len(occlusions)
+    device, weight, pairs = context.device, gan.l1_weight, len(images) * len(occlusions)
     steps = gan.steps_for(pairs)
     # Only the pairs that training will reach are made.
     chosen = np.random.default_rng(context.seed).permutation(pairs)[: steps * gan.batch_size]
@@ -43,40 +42,34 @@ def fit_gan(
     with seeded(context):
         generator = place(Generator(gan.width, gan.kernel_for(occlusions)), device)
         critic = place(discriminator(gan.width, gan.size), device)
-        generator_optimiser = Adam(generator, gan.learning_rate, (0.5, 0.999))
-        critic_optimiser = Adam(critic, gan.learning_rate, (0.5, 0.999))
-        batches = shuffled_batches(len(inputs), gan.batch_size, device)
-        draw, judge = Forward(generator, context), Forward(critic, context)
+        draw, judge = (
+            Learner(net, context, Adam(net.parameters(), gan.learning_rate, betas=(0.5, 0.999)))
+            for net in (generator, critic)
+        )
 
-        def cross_entropy(pixels: Tensor, real: bool) -> Tensor:
+        def bce(pixels: Tensor, real: bool) -> Tensor:
             return softplus(-judge(pixels) if real else judge(pixels)).mean()
 
         def step(batch: Tensor) -> Tensor:
             clean, fake = _signed(targets[target_of[batch]]), draw(_signed(inputs[batch]))
-            critic_loss = cross_entropy(clean, True) + cross_entropy(fake.detach(), False)
-            critic_optimiser.descend(critic_loss)
-            loss = cross_entropy(fake, True) + gan.l1_weight * l1_loss(fake, clean)
-            generator_optimiser.descend(loss)
-            return (loss + critic_loss).detach()
+            loss = judge.descend(lambda: bce(clean, True) + bce(fake.detach(), False))
+            return loss + draw.descend(lambda: bce(fake, True) + weight * l1_loss(fake, clean))
 
         calibration = _signed(inputs[np.arange(CALIBRATION_IMAGES) % len(inputs)])
 
+        def redraw(batch: Tensor) -> Tensor:
+            return to_images((generator(_signed(batch)).float() + 1) / 2)
+
         def restore(occluded: Images, masks: Masks) -> Images:
             small = resize(hide(occluded, masks), gan.size)
-            drawn = infer(
-                generator,
-                lambda batch: to_images((generator(_signed(batch)).float() + 1) / 2),
-                small,
-                device=device,
-            )
-            return resize(drawn, occluded.shape[-1])
+            return resize(infer(generator, redraw, small, device=device), occluded.shape[-1])
 
         def restore_midway(occluded: Images, masks: Masks) -> Images:
             settle(generator, [calibration])
             return restore(occluded, masks)
 
-        state = generator_optimiser.state() + critic_optimiser.state()
-        train(step, batches, steps, context, restore_midway, state)
+        batches = sampled(lambda _: shuffles(len(inputs), gan.batch_size), device)
+        train(step, batches, steps, context, restore_midway, [draw, judge], replayable=True)
         settle(generator, [calibration])
     return restore
 

@@ -1,52 +1,37 @@
 """Adam in one kernel, with decoupled weight decay."""
 
+from collections.abc import Iterable
+from typing import Any
+
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.optim.adamw import adamw
 
 
-class Adam:
-    """Updates a network that is already on its device.
+class Adam(torch.optim.Optimizer):
+    """`torch.optim.AdamW` for parameters that are already on their device.
 
-    `torch.optim.AdamW` would import the compiler, which takes seconds, and make its state only at
-    the first step, too late for a rehearsal to put it back.
+    That class imports the compiler, which takes seconds, and makes its state only at the first
+    step, too late for a CUDA graph's dry runs to put it back.
     """
 
-    def __init__(
-        self,
-        network: nn.Module,
-        learning_rate: float,
-        betas: tuple[float, float] = (0.9, 0.999),
-        weight_decay: float = 0.0,
-    ) -> None:
-        self.network, self.learning_rate = network, learning_rate
-        self._betas, self._weight_decay = betas, weight_decay
-        self._moments = {
-            p: (torch.zeros_like(p), torch.zeros_like(p), torch.zeros((), device=p.device))
-            for p in network.parameters()
+    def __init__(self, parameters: Iterable[Tensor], lr: float, **settings: Any) -> None:
+        state = {
+            p: {"mean": torch.zeros_like(p), "square": torch.zeros_like(p), "step": p.new_zeros(())}
+            for p in parameters
             if p.requires_grad
         }
+        defaults = {"lr": lr, "betas": (0.9, 0.999), "weight_decay": 0.0, "fused": True} | settings
+        groups = [defaults | {"params": list(state)}]
+        self.__setstate__({"defaults": defaults, "state": state, "param_groups": groups})
 
-    def descend(self, loss: Tensor) -> None:
-        """One update. No other network's gradients are computed."""
-        self.network.zero_grad()
-        loss.backward(inputs=list(self._moments))
-        used = [(p, p.grad, *moments) for p, moments in self._moments.items() if p.grad is not None]
+    def step(self, closure: Any) -> Any:  # type: ignore[override]
+        loss, [group] = closure(), self.param_groups
+        used = [(p, p.grad, *self.state[p].values()) for p in group["params"] if p.grad is not None]
         weights, gradients, means, squares, steps = map(list, zip(*used, strict=True))
+        settings = {name: group[name] for name in ("lr", "weight_decay", "fused")}
+        settings |= {"beta1": group["betas"][0], "beta2": group["betas"][1], "eps": 1e-8}
+        tensors = weights, gradients, means, squares, steps[:0], steps
         with torch.no_grad():
-            adamw(
-                *(weights, gradients, means, squares, [], steps),
-                fused=True,
-                amsgrad=False,
-                beta1=self._betas[0],
-                beta2=self._betas[1],
-                lr=self.learning_rate,
-                weight_decay=self._weight_decay,
-                eps=1e-8,
-                maximize=False,
-            )
-
-    def state(self) -> list[Tensor]:
-        """Every tensor that a training step changes."""
-        moments = [tensor for tensors in self._moments.values() for tensor in tensors]
-        return [*self.network.state_dict().values(), *moments]
+            adamw(*tensors, **settings, amsgrad=False, maximize=False)
+        return loss

@@ -1,7 +1,10 @@
 """Data that stays on the device, and the order in which training sees it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -33,17 +36,34 @@ def to_images(pixels: Tensor) -> Tensor:
     return (pixels[:, 0].float() * 255).round().clamp(0, 255).to(torch.uint8)
 
 
-def shuffled_batches(count: int, batch_size: int, device: str) -> Iterator[Tensor]:
+def shuffles(count: int, batch_size: int) -> Iterator[Tensor]:
     """Endless batches of indices, through one shuffle of `range(count)` after another.
 
     A batch runs on into the next shuffle, so all are full: a last batch of one image would break
     batch norm, and every new shape costs a new kernel.
     """
-    # Its own generator, so that drawing batches ahead of their steps changes neither.
-    generator = torch.Generator().manual_seed(int(torch.randint(2**62, ())))
-    waiting = torch.empty(0, dtype=torch.long, device=device)
+    waiting = torch.empty(0, dtype=torch.long)
     while True:
         while len(waiting) < batch_size:
-            waiting = torch.cat([waiting, torch.randperm(count, generator=generator).to(device)])
+            waiting = torch.cat([waiting, torch.randperm(count)])
         yield waiting[:batch_size]
         waiting = waiting[batch_size:]
+
+
+def sampled(sampler: Callable[[np.random.Generator], Iterable], device: str) -> Iterator[Tensor]:
+    """A sampler's batches on the device. It is called again whenever they run out."""
+    seed = int(torch.randint(2**62, ()))
+    rng, state = np.random.default_rng(seed), torch.Generator().manual_seed(seed).get_state()
+    source: Iterator[Any] = iter(())
+    while True:
+        # Its own random numbers, so that drawing batches ahead of their steps changes neither.
+        with torch.random.fork_rng([]):
+            torch.set_rng_state(state)
+            drawn = _copies(source) or _copies(source := iter(sampler(rng)))
+            state = torch.get_rng_state()
+        yield from torch.cat(drawn).to(device).split(list(map(len, drawn)))
+
+
+def _copies(batches: Iterator[Any]) -> list[Tensor]:
+    """The next few batches: each transfer makes the processor wait for the GPU."""
+    return [torch.as_tensor(batch).long().clone() for batch in islice(batches, 64)]

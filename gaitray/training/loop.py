@@ -8,10 +8,11 @@ import torch
 from torch import Tensor
 
 from gaitray.model import Context, DivergedError
+from gaitray.training.learner import Learner
 from gaitray.training.replay import Step, replayed
 
-_REHEARSED_STEPS = 3
-_FEWEST_REPLAYED = 30  # steps; a shorter fit would not repay the rehearsals
+_DRY_RUN_STEPS = 3
+_FEWEST_REPLAYED = 30  # steps; a shorter fit would not repay the dry runs
 _GPU_CHECKS_EVERY = 32  # steps; looking at a loss makes the processor wait for the GPU
 
 
@@ -21,17 +22,18 @@ def train(
     steps: int,
     context: Context,
     apply: Callable[..., Any],
-    replayable: Sequence[Tensor] = (),
+    learners: Sequence[Learner],
+    replayable: bool = False,
 ) -> None:
     """Take a step on each batch, and report after it. Run it inside `seeded`.
 
-    `apply` evaluates the model as it stands; build it on `infer`. If the step launches the same
-    kernels every time, give all the tensors that it changes as `replayable`.
+    `apply` evaluates the model as it stands; build it on `infer`. The step changes nothing but
+    the `learners`. It is `replayable` if it launches the same kernels every time.
     """
     on_gpu = torch.device(context.device).type == "cuda"
     if on_gpu and replayable and steps >= _FEWEST_REPLAYED:
-        first = list(islice(batches, _REHEARSED_STEPS))
-        step, batches = replayed(step, replayable, first, context), chain(first, batches)
+        first = list(islice(batches, _DRY_RUN_STEPS))
+        step, batches = replayed(step, learners, first, context), chain(first, batches)
     total = torch.zeros((), dtype=torch.float64, device=context.device)
     for done, batch in enumerate(islice(batches, steps), 1):
         total += step(batch)

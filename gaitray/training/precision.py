@@ -2,9 +2,11 @@
 
 import copy
 from functools import cache
+from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.utils._pytree import tree_leaves, tree_map_only
 
 from gaitray.model import Context
 from gaitray.training.batch_norm import BatchNorm
@@ -25,35 +27,32 @@ def autocast(device: str, enabled: bool) -> torch.autocast:
     return torch.autocast(torch.device(device).type, torch.bfloat16, enabled=enabled)
 
 
-class Forward:
-    """A network's training pass, with float32 output. Its first batch is tried both ways."""
+def run(network: nn.Module, inputs: tuple[Tensor, ...], device: str, bf16: bool) -> Any:
+    """The network's output, or its tuple or dict of outputs, in float32."""
+    with autocast(device, bf16):
+        return tree_map_only(Tensor, Tensor.float, network(*inputs))
 
-    def __init__(self, network: nn.Module, context: Context) -> None:
-        self._network, self._context = network, context
-        self._bf16: bool | None = None
 
-    def __call__(self, *inputs: Tensor) -> Tensor:
-        if self._bf16 is None:
-            self._bf16 = has_bf16(self._context.device) and self._bears_bf16(inputs)
-        with autocast(self._context.device, self._bf16):
-            return self._network(*inputs).float()
-
-    def _bears_bf16(self, inputs: tuple[Tensor, ...]) -> bool:
-        device = self._context.device
-        twin = copy.deepcopy(self._network).eval()  # dropout may draw differently in each precision
-        for module in twin.modules():
-            module.training = isinstance(module, BatchNorm)
-
-        def output(bf16: bool) -> Tensor:
-            with same_random_numbers(device), torch.no_grad(), autocast(device, bf16):
-                return twin(*inputs).float()
-
-        exact = output(False)
-        try:
-            if (output(True) - exact).norm() <= _TOLERANCE * exact.norm():
-                return True
-            reason = "it changes the network's output"
-        except RuntimeError as error:
-            reason = str(error).partition("\n")[0]
-        self._context.tell(f"Training in float32, since bfloat16 cannot be used: {reason}")
+def bears_bf16(network: nn.Module, inputs: tuple[Tensor, ...], context: Context) -> bool:
+    """Whether to train in bfloat16, judged by running this batch in both precisions."""
+    if not has_bf16(context.device):
         return False
+    twin = copy.deepcopy(network)
+    for module in twin.modules():  # dropout may draw differently in each precision
+        module.training = isinstance(module, BatchNorm)
+
+    def outputs(bf16: bool) -> list[Tensor]:
+        with same_random_numbers(context.device), torch.no_grad():
+            leaves = tree_leaves(run(twin, inputs, context.device, bf16))
+        return [leaf for leaf in leaves if isinstance(leaf, Tensor)]
+
+    exact = outputs(False)
+    try:
+        pairs = zip(outputs(True), exact, strict=True)
+        if all((rough - fine).norm() <= _TOLERANCE * fine.norm() for rough, fine in pairs):
+            return True
+        reason = "it changes the network's output"
+    except RuntimeError as error:
+        reason = str(error).partition("\n")[0]
+    context.tell(f"Training in float32, since bfloat16 cannot be used: {reason}")
+    return False

@@ -1,5 +1,6 @@
 """A fast path checks itself against the ordinary one, and says so when it steps aside."""
 
+from dataclasses import replace
 from itertools import count
 
 import numpy as np
@@ -13,9 +14,9 @@ from gaitray.model import Context
 from gaitray.occlusion import FAMILIES
 from gaitray.restorers.best import Best
 from gaitray.restorers.gan import Gan
-from gaitray.training import loop, precision, replay
+from gaitray.training import learner, loop, precision, replay
 from gaitray.training.adam import Adam
-from gaitray.training.precision import Forward
+from gaitray.training.learner import Learner
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
 IMAGES = np.random.default_rng(0).integers(0, 256, (16, 32, 32), np.uint8)
@@ -42,11 +43,9 @@ def emulated_bf16(monkeypatch):
 
 @pytest.mark.parametrize("name", MODELS)
 def test_our_networks_bear_bfloat16(name, emulated_bf16, monkeypatch):
-    chosen, bears = [], Forward._bears_bf16
+    chosen, bears = [], precision.bears_bf16
     # Emulation is slow, so training goes on in float32.
-    monkeypatch.setattr(
-        Forward, "_bears_bf16", lambda *given: chosen.append(bears(*given)) or False
-    )
+    monkeypatch.setattr(learner, "bears_bf16", lambda *given: chosen.append(bears(*given)) or False)
     monkeypatch.setattr(loop, "islice", lambda batches, steps: [next(batches)])
     outputs(MODELS[name], Context())
     assert chosen == [True] * (2 if name == "gan" else 1)
@@ -57,7 +56,7 @@ def test_a_network_that_bfloat16_changes_trains_in_float32(offset, notices, emul
     torch.manual_seed(0)
     network, told = nn.Sequential(nn.Linear(4, 4), nn.BatchNorm1d(4)), []
     network[0].bias.data += offset  # it swamps the signal in 8 bits of mantissa
-    values, forward = torch.randn(64, 4), Forward(network, Context(tell=told.append))
+    values, forward = torch.randn(64, 4), Learner(network, Context(tell=told.append), None)
     results = forward(values), forward(values)
     assert network[1].num_batches_tracked == 2  # the trial left no trace
     assert len(told) == notices
@@ -68,25 +67,29 @@ def test_a_network_that_bfloat16_changes_trains_in_float32(offset, notices, emul
 def small_fit(device="cpu"):
     torch.manual_seed(0)
     network = nn.Sequential(nn.Linear(3, 8), nn.BatchNorm1d(8), nn.Dropout(), nn.Linear(8, 1))
-    optimiser, data = Adam(network.to(device), 0.01), torch.randn(12, 3, device=device)
+    trained = Learner(network.to(device), Context(), Adam(network.parameters(), 0.01))
+    data = torch.randn(12, 3, device=device)
 
     def step(batch, power=2):
-        loss = network(data[batch]).abs().pow(power).mean()
-        optimiser.descend(loss)
-        return loss.detach()
+        return trained.descend(lambda: network(data[batch]).abs().pow(power).mean())
 
-    return step, optimiser.state(), list(torch.arange(12, device=device).split(4))
+    return step, [trained], list(torch.arange(12, device=device).split(4))
 
 
-def faithful(step, batch, rehearse):
+def state_of(learners):
+    [trained] = learners
+    return trained.network.state_dict(), list(trained.optimiser.state.values())
+
+
+def faithful(step, batch, dry_run):
     return lambda indices: step(indices)
 
 
-def with_a_stale_batch(step, batch, rehearse):
+def with_a_stale_batch(step, batch, dry_run):
     return lambda indices: step(batch)
 
 
-def with_frozen_random_numbers(step, batch, rehearse):
+def with_frozen_random_numbers(step, batch, dry_run):
     def frozen(indices):
         with torch.random.fork_rng([]):
             return step(indices)
@@ -94,8 +97,8 @@ def with_frozen_random_numbers(step, batch, rehearse):
     return frozen
 
 
-def failing(step, batch, rehearse):
-    rehearse(step)
+def failing(step, batch, dry_run):
+    dry_run(step)
     torch.rand(1)
     raise RuntimeError("operation not permitted when stream is capturing\nand much more")
 
@@ -108,12 +111,22 @@ def test_a_captured_step_is_used_only_if_it_trains_alike(capture, monkeypatch):
     step, expected, batches = small_fit()
     list(map(step, batches))
     monkeypatch.setattr(replay, "capture", capture)
-    step, state, batches = small_fit()
+    step, learners, batches = small_fit()
     told = []
-    chosen = replay.replayed(step, state, batches, Context(tell=told.append))
+    chosen = replay.replayed(step, learners, batches, Context(tell=told.append))
     assert (chosen is step) == (capture is not faithful) == len(told)
     list(map(chosen, batches))
-    assert all(map(torch.equal, state, expected))
+    torch.testing.assert_close(state_of(learners), state_of(expected), rtol=0, atol=0)
+
+
+def test_no_graph_is_used_with_another_optimiser_or_a_schedule(monkeypatch):
+    monkeypatch.setattr(replay, "capture", faithful)
+    step, [trained], batches = small_fit()
+    for change in (
+        {"optimiser": torch.optim.SGD(trained.network.parameters())},
+        {"schedule": torch.optim.lr_scheduler.StepLR(trained.optimiser, 100)},
+    ):
+        assert replay.replayed(step, [replace(trained, **change)], batches, Context()) is step
 
 
 @needs_cuda
@@ -131,13 +144,13 @@ def test_a_fit_on_a_gpu_is_replayed_and_matches_an_ordinary_one(name, monkeypatc
 @needs_cuda
 @pytest.mark.parametrize("fault", ["waits", "counts"])
 def test_a_step_that_a_graph_cannot_hold_runs_as_it_is(fault):
-    (step, state, batches), told = small_fit("cuda"), []
+    (step, learners, batches), told = small_fit("cuda"), []
     powers = iter([1, 2, 4] * 2 + [1])
 
     def awkward(batch):
         return step(batch).cpu() if fault == "waits" else step(batch, next(powers))
 
     context = Context(device="cuda", tell=told.append)
-    assert replay.replayed(awkward, state, batches, context) is awkward
+    assert replay.replayed(awkward, learners, batches, context) is awkward
     assert len(told) == 1
     assert step(batches[0]).isfinite()

@@ -15,10 +15,10 @@ import timm
 import torch
 
 from gaitray.classifiers import BACKBONES, Classifier
+from gaitray.keys import digest
 from gaitray.model import Context, read_pretrained
 from gaitray.occlusion import FAMILIES, KINDS, Occlusion, hide, sliding
 from gaitray.restorers import RESTORERS
-from gaitray.study.keys import digest
 from gaitray.training import inference, precision
 
 RECORD = Path(__file__).with_name("golden.json")

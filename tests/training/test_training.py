@@ -13,16 +13,17 @@ from gaitray.model import Context, DivergedError
 from gaitray.training.adam import Adam
 from gaitray.training.augment import jitter
 from gaitray.training.batch_norm import settle
-from gaitray.training.batches import resident, resize, shuffled_batches, to_images, to_pixels
+from gaitray.training.batches import resident, resize, sampled, shuffles, to_images, to_pixels
 from gaitray.training.device import place, seeded
 from gaitray.training.inference import infer
+from gaitray.training.learner import Learner
 from gaitray.training.loop import train
 from gaitray.training.weights import load_weights, weights_of
 
 
 @given(count=st.integers(1, 40), batch_size=st.integers(1, 50))
 def test_batches_are_full_and_show_every_sample_equally_often(count, batch_size):
-    batches = list(itertools.islice(shuffled_batches(count, batch_size, "cpu"), count))
+    batches = list(itertools.islice(sampled(lambda _: shuffles(count, batch_size), "cpu"), count))
     assert {len(batch) for batch in batches} == {batch_size}
     assert torch.cat(batches).bincount().tolist() == [batch_size] * count
 
@@ -80,7 +81,7 @@ def test_training_reports_each_step_until_the_loss_diverges():
     losses, reports = iter(torch.tensor([1.0, 0.5, float("nan"), 0.1])), []
     context = Context(report=lambda done, apply: reports.append(done))
     with pytest.raises(DivergedError, match="step 3 of 4"):
-        train(lambda loss: loss, losses, 4, context, print)
+        train(lambda loss: loss, losses, 4, context, print, [])
     assert reports == [0.25, 0.5]
 
 
@@ -88,10 +89,12 @@ def test_a_step_is_adams_and_touches_only_its_own_parameters():
     plain = nn.ModuleList([nn.Conv2d(2, 3, 3), nn.Linear(1, 1)])  # the second is never used
     plain[0].bias.requires_grad_(False)
     ours, other = place(copy.deepcopy(plain), "cpu"), nn.Parameter(torch.ones(()))
-    fused = Adam(ours, 0.1, (0.5, 0.9), weight_decay=0.3)
+    fused = Learner(
+        ours, Context(), Adam(ours.parameters(), 0.1, betas=(0.5, 0.9), weight_decay=0.3)
+    )
     reference = torch.optim.AdamW(plain.parameters(), 0.1, (0.5, 0.9), weight_decay=0.3)
     for values in torch.rand(3, 1, 2, 5, 5):
-        fused.descend(ours[0](values).square().sum() * other)
+        fused.descend(lambda values=values: ours[0](values).square().sum() * other)
         reference.zero_grad()
         plain[0](values).square().sum().backward()
         reference.step()

@@ -1,0 +1,42 @@
+"""A network in training, with its optimiser and its schedule of learning rates."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from torch import Tensor, nn
+from torch.optim import Optimizer, lr_scheduler
+
+from gaitray.model import Context
+from gaitray.training.precision import bears_bf16, run
+
+
+@dataclass
+class Learner:
+    network: nn.Module
+    context: Context
+    optimiser: Optimizer
+    schedule: Any = None
+    bf16: bool | None = None  # decided on the first batch
+
+    def __call__(self, *inputs: Tensor) -> Any:
+        """Run the network's training pass. Its outputs are float32."""
+        if self.bf16 is None:
+            self.bf16 = bears_bf16(self.network, inputs, self.context)
+        return run(self.network, inputs, self.context.device, self.bf16)
+
+    def descend(self, loss_of: Callable[[], Tensor]) -> Tensor:
+        """Update this network alone, and return the loss. L-BFGS calls `loss_of` repeatedly."""
+        groups = self.optimiser.param_groups
+        parameters = [p for group in groups for p in group["params"] if p.requires_grad]
+
+        def closure() -> Any:
+            self.network.zero_grad()
+            (loss := loss_of()).backward(inputs=parameters)
+            return loss.detach()
+
+        loss: Any = self.optimiser.step(closure)
+        if self.schedule is not None:
+            watches_loss = isinstance(self.schedule, lr_scheduler.ReduceLROnPlateau)
+            self.schedule.step(*([loss] if watches_loss else []))
+        return loss

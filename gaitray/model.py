@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 
 from gaitray.arrays import Weights
 from gaitray.errors import InputError
+from gaitray.keys import key_names
 
 MAX_SIZE = 1024  # pixels
 
@@ -47,6 +48,7 @@ class Context:
     log: Callable[[str, int, float], None] = lambda name, step, value: None
 
 
+@key_names("Model")
 @dataclass(frozen=True, kw_only=True)
 class Model:
     """A method and its settings. The fields are the keys of the study file.

@@ -5,11 +5,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from gaitray.arrays import Array, Images, Weights
+from gaitray.keys import key_names
 from gaitray.model import Context, Model
 
 Predictor = Callable[[Array], Array]
 
 
+@key_names("Extractor")
 @dataclass(frozen=True, kw_only=True)
 class Extractor(Model, ABC):
     """A fixed function of one image. It learns nothing, so its output is shared by all jobs."""
@@ -21,6 +23,7 @@ class Extractor(Model, ABC):
     def load(self, context: Context) -> Callable[[Images], Array]: ...
 
 
+@key_names("Classifier", "balance_classes")
 @dataclass(frozen=True, kw_only=True)
 class Classifier(Model, ABC):
     """Inputs are uint8 images [sample, height, width] at the data's size.

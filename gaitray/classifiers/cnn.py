@@ -7,11 +7,13 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, ClassVar
 
 from gaitray.classifiers.network import NetworkClassifier
+from gaitray.keys import key_names
 
 if TYPE_CHECKING:
     from torch import nn
 
 
+@key_names("Cnn", "width", "dense", "dropout")
 @dataclass(frozen=True, kw_only=True)
 class Cnn(NetworkClassifier):
     """Three blocks of convolution, LeakyReLU and max-pooling, then two dense layers."""

@@ -9,9 +9,11 @@ import numpy as np
 from gaitray.arrays import Array, Weights
 from gaitray.classifiers.base import Predictor
 from gaitray.classifiers.pixels import PixelClassifier
+from gaitray.keys import key_names
 from gaitray.model import Context
 
 
+@key_names("Forest", "trees", "max_depth", "min_samples_leaf", "max_features")
 @dataclass(frozen=True, kw_only=True)
 class Forest(PixelClassifier):
     trees: int = 100

@@ -14,6 +14,7 @@ from gaitray.classifiers.base import Predictor
 from gaitray.classifiers.pretrained import DENSENET201, check_model, create, given, weights_file
 from gaitray.classifiers.recipe import TrainedClassifier
 from gaitray.classifiers.regions import DENSENETS, RegionFeatures, architecture
+from gaitray.keys import key_names
 from gaitray.model import MAX_SIZE, Context
 
 if TYPE_CHECKING:
@@ -23,6 +24,18 @@ _REGIONS = ("body", "arms", "legs")
 _TAIL = "tail."  # starts the names of the fine-tuned weights
 
 
+@key_names(
+    "DenseNetFusion",
+    "regions",
+    "body",
+    "arms",
+    "legs",
+    "trunk",
+    "weights",
+    "size",
+    "epochs",
+    "shrinkage",
+)
 @dataclass(frozen=True, kw_only=True)
 class DenseNetFusion(TrainedClassifier):
     """Inputs are the extractors' outputs: [sample, region, ...]."""

@@ -8,6 +8,7 @@ import numpy as np
 from gaitray.arrays import Array, Images, Weights
 from gaitray.classifiers.base import Predictor
 from gaitray.classifiers.pixels import PixelClassifier
+from gaitray.keys import key_names
 from gaitray.model import Context
 
 _QUERIES, _REFERENCES = 512, 4096  # rows at a time, which bounds memory
@@ -15,6 +16,7 @@ _EXACT_PIXELS = 2**24 // 128**2  # float32 sums this many products of signed byt
 _TIE_BREAK = 1e-4  # small beside a vote, large enough to survive storage as float32
 
 
+@key_names("NearestNeighbours", "neighbours", "weighting")
 @dataclass(frozen=True, kw_only=True)
 class NearestNeighbours(PixelClassifier):
     """Classes rank by their votes, and then by the distance to their nearest image."""

@@ -12,6 +12,7 @@ import numpy as np
 from gaitray.arrays import Array, Weights
 from gaitray.classifiers.base import Predictor
 from gaitray.classifiers.recipe import TrainedClassifier
+from gaitray.keys import key_names
 from gaitray.model import MAX_SIZE, Context
 
 if TYPE_CHECKING:
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 _SHAPE = "/shape"  # the classes and the image size, stored beside the network's own weights
 
 
+@key_names("NetworkClassifier", "size", "epochs", "augmented_copies", "shift", "zoom", "rotation")
 @dataclass(frozen=True, kw_only=True)
 class NetworkClassifier(TrainedClassifier):
     """Override `build`. Training, augmentation, devices and storage come with this class."""

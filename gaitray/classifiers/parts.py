@@ -7,8 +7,10 @@ import numpy as np
 
 from gaitray.arrays import Array, Images
 from gaitray.classifiers.knn import NearestNeighbours
+from gaitray.keys import key_names
 
 
+@key_names("Parts", "head", "legs", "gamma")
 @dataclass(frozen=True, kw_only=True)
 class Parts(NearestNeighbours):
     neighbours: int = 1

@@ -6,11 +6,13 @@ import numpy as np
 
 from gaitray.arrays import Array, Images
 from gaitray.classifiers.base import Classifier
+from gaitray.keys import key_names
 from gaitray.model import MAX_SIZE
 
 _LARGEST_DEFAULT = 64
 
 
+@key_names("PixelClassifier", "size")
 @dataclass(frozen=True, kw_only=True)
 class PixelClassifier(Classifier):
     size: int | None = None  # None: the data's size, but at most 64

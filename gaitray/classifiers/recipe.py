@@ -12,6 +12,7 @@ import numpy as np
 
 from gaitray.arrays import Array
 from gaitray.classifiers.base import Classifier, Predictor
+from gaitray.keys import key_names
 from gaitray.model import Context
 
 if TYPE_CHECKING:
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 SETTLING_IMAGES = 256
 
 
+@key_names("TrainedClassifier", "batch_size", "learning_rate", "weight_decay")
 @dataclass(frozen=True, kw_only=True)
 class TrainedClassifier(Classifier):
     """Trains with Adam on the cross-entropy of shuffled batches. `build_*` replace each part."""

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, ClassVar
 from gaitray.arrays import Array, Images
 from gaitray.classifiers.base import Extractor
 from gaitray.classifiers.pretrained import create, given, weights_file
+from gaitray.keys import key_names
 from gaitray.model import Context
 
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ def architecture(trunk: str) -> str:
     return trunk.partition(".")[0]
 
 
+@key_names("RegionFeatures", "trunk", "weights", "size", "band", "pooled")
 @dataclass(frozen=True, kw_only=True)
 class RegionFeatures(Extractor):
     uses_gpu: ClassVar[bool] = True

@@ -9,12 +9,14 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from gaitray.arrays import Weights
 from gaitray.classifiers.network import NetworkClassifier
 from gaitray.classifiers.pretrained import RESNET18, check_model, create, given, weights_file
+from gaitray.keys import key_names
 from gaitray.model import Context
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
 
 
+@key_names("TimmModel", "model", "pretrained", "weights")
 @dataclass(frozen=True, kw_only=True)
 class TimmModel(NetworkClassifier):
     replayable: ClassVar[bool] = True
@@ -57,6 +59,7 @@ class TimmModel(NetworkClassifier):
         return model.forward_head(model.forward_features(normalise(pixels)), pre_logits=True)
 
 
+@key_names("ResNet18")
 @dataclass(frozen=True, kw_only=True)
 class ResNet18(TimmModel):
     model: str = RESNET18

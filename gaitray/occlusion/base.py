@@ -8,8 +8,10 @@ from typing import ClassVar
 import numpy as np
 
 from gaitray.arrays import Images, Masks
+from gaitray.keys import key_names
 
 
+@key_names("Occlusion", "family")
 @dataclass(frozen=True, kw_only=True)
 class Occlusion(ABC):
     """A rule that hides part of a GEI. The fields are the keys of the study file."""

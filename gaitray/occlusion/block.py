@@ -6,10 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from gaitray.arrays import Images, Masks
+from gaitray.keys import key_names
 from gaitray.occlusion.base import Occlusion, require_place, require_share
 from gaitray.occlusion.geometry import box, centred, rectangle
 
 
+@key_names("Block", "rows", "columns")
 @dataclass(frozen=True, kw_only=True)
 class Block(Occlusion):
     """Spans are shares of the box, from its top and from its left."""
@@ -23,6 +25,7 @@ class Block(Occlusion):
         return rectangle(image, body.rows(*self.rows), body.columns(*self.columns))
 
 
+@key_names("Patch", "area", "x", "y")
 @dataclass(frozen=True, kw_only=True)
 class Patch(Occlusion):
     """A rectangle of the box's shape, moved inwards if need be so that all of it counts."""
@@ -42,6 +45,7 @@ class Patch(Occlusion):
         return Block(rows=centred(self.y, side), columns=centred(self.x, side)).mask(image, rng)
 
 
+@key_names("Pole", "width", "x")
 @dataclass(frozen=True, kw_only=True)
 class Pole(Occlusion):
     """An upright bar through the whole image."""

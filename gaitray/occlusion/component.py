@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gaitray.arrays import Images, Masks
+from gaitray.keys import key_names
 from gaitray.occlusion.base import Occlusion
 from gaitray.occlusion.geometry import Box, box, rectangle
 
@@ -13,6 +14,7 @@ _CHEST = (0.19, 0.31)
 _WAIST = (0.33, 0.45)
 
 
+@key_names("Component", "rows", "across", "torso")
 @dataclass(frozen=True, kw_only=True)
 class Component(Occlusion):
     """A rectangle measured in body heights, so that it is not fitted to the part it hides.

@@ -10,6 +10,7 @@ import numpy as np
 from gaitray.arrays import Images, Masks
 from gaitray.errors import InputError
 from gaitray.images import read_grey
+from gaitray.keys import key_names
 from gaitray.occlusion.base import Occlusion
 
 
@@ -22,6 +23,7 @@ class _ReadPath(PosixPath):
         return _ReadPath, (str(self),), vars(self)
 
 
+@key_names("Drawn", "path")
 @dataclass(frozen=True, kw_only=True)
 class Drawn(Occlusion):
     """An image file, stretched over the whole GEI. Its brighter pixels hide."""

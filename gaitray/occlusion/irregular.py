@@ -6,12 +6,14 @@ import cv2
 import numpy as np
 
 from gaitray.arrays import Images, Masks
+from gaitray.keys import key_names
 from gaitray.occlusion.base import Occlusion, require_share
 from gaitray.occlusion.geometry import box
 
 _GRAIN = 7  # blobs are about this many times smaller than the image
 
 
+@key_names("Irregular", "area")
 @dataclass(frozen=True, kw_only=True)
 class Irregular(Occlusion):
     """The peaks of smooth noise. They fill the whole image, so they do not trace the box."""

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from gaitray.arrays import Images, Masks
+from gaitray.keys import key_names
 from gaitray.model import Context, Model
 from gaitray.occlusion import Occlusion
 
 Restore = Callable[[Images, Masks], Images]
 
 
+@key_names("Restorer")
 @dataclass(frozen=True, kw_only=True)
 class Restorer(Model, ABC):
     uses_mask: ClassVar[bool] = True  # False: the restorer must find the occlusion itself

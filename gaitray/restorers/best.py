@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from gaitray.arrays import Images
+from gaitray.keys import key_names
 from gaitray.model import Context
 from gaitray.occlusion import Occlusion
 from gaitray.restorers.base import Restore, Restorer
 
 
+@key_names("Best", "steps", "size", "max_images", "width", "learning_rate")
 @dataclass(frozen=True, kw_only=True)
 class Best(Restorer):
     """A Gaussian estimate of the hidden pixels, corrected by a small network."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from gaitray.arrays import Images
+from gaitray.keys import key_names
 from gaitray.model import Context
 from gaitray.occlusion import Occlusion
 from gaitray.restorers.base import Restore, Restorer
@@ -13,6 +14,9 @@ from gaitray.restorers.base import Restore, Restorer
 DEFAULT_STEPS = 1200
 
 
+@key_names(
+    "Gan", "steps", "epochs", "l1_weight", "kernel", "size", "width", "batch_size", "learning_rate"
+)
 @dataclass(frozen=True, kw_only=True)
 class Gan(Restorer):
     """A U-Net, trained against a discriminator, that redraws the whole image."""

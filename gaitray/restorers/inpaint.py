@@ -8,11 +8,13 @@ import cv2
 import numpy as np
 
 from gaitray.arrays import Images, Masks
+from gaitray.keys import key_names
 from gaitray.model import Context
 from gaitray.occlusion import Occlusion, hide
 from gaitray.restorers.base import Restore, Restorer
 
 
+@key_names("Inpaint", "radius")
 @dataclass(frozen=True, kw_only=True)
 class Inpaint(Restorer):
     """Continues the surrounding pixels inwards, by OpenCV's Navier-Stokes method."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from gaitray.arrays import Images
 from gaitray.images import resize
+from gaitray.keys import key_names
 from gaitray.model import Context
 from gaitray.occlusion import Occlusion
 from gaitray.restorers.base import Restore, Restorer
@@ -20,6 +21,7 @@ TUNING_SIZE = 64
 PROBES_PER_FOLD = 32
 
 
+@key_names("Linear", "rank", "penalty")
 @dataclass(frozen=True, kw_only=True)
 class Linear(Restorer):
     """Solves a ridge regression for each mask, on the training images' principal components."""

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from gaitray.arrays import Images
+from gaitray.keys import key_names
 from gaitray.model import Context
 from gaitray.occlusion import Occlusion
 from gaitray.restorers.base import Restore, Restorer
 
 
+@key_names("Mean")
 @dataclass(frozen=True, kw_only=True)
 class Mean(Restorer):
     """Fills the hidden pixels from the mean training image."""

@@ -6,6 +6,7 @@ records the cases whose key is new, and never changes the output recorded for a 
 
 import json
 import tempfile
+from dataclasses import is_dataclass
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ import timm
 import torch
 
 from gaitray.classifiers import BACKBONES, Classifier
+from gaitray.classifiers.regions import RegionFeatures
 from gaitray.keys import digest
 from gaitray.model import Context, read_pretrained
 from gaitray.occlusion import FAMILIES, KINDS, Occlusion, hide, sliding
@@ -123,6 +125,15 @@ def test_the_same_key_gives_the_same_output(case, tmp_path, monkeypatch):
         atol=0.002,
         err_msg="the output changed under the same key: undo that, or raise the class's `version`",
     )
+
+
+def test_every_built_in_class_pins_its_names_in_keys():
+    for cls in (*CLASSES.values(), *map(type, FIXED.values()), RegionFeatures):
+        assert all("_key_names" in vars(base) for base in cls.__mro__ if is_dataclass(base)), cls
+
+
+def test_the_extractors_key_is_the_released_one():
+    assert digest(BACKBONES["densenet-fusion"]().extractors()) == "783c50b6c86dc80441a5129d0bc9b42c"
 
 
 if __name__ == "__main__":

@@ -1,10 +1,14 @@
+import shutil
 from collections import Counter
 
+import cv2
 import numpy as np
+import pytest
 
 from gaitray.gei import prepare
 from gaitray.images import facing
 from tests.gei.scenes import image, rows
+from tests.helpers import balanced_accuracy, gaitray, predictions, write_study
 
 
 def is_sharp(gei):
@@ -42,3 +46,27 @@ def test_kth(real_data, out):
         "person03_d1": "lrlr",
         "person03_d4": "rlrl",
     }
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_casia_b_aligned(real_data, source, out, mirrored):
+    shutil.unpack_archive(real_data / "casia-b-aligned.tar.gz", source, filter="data")
+    for file in source.rglob("*.png") if mirrored else ():
+        cv2.imwrite(file, cv2.imread(file)[:, ::-1])
+    prepare(source, out)
+    assert len(rows(out)) == 33 and all(22 <= int(row["cycle_frames"]) <= 24 for row in rows(out))
+    turned = Counter(row["view"] for row in rows(out) if row["direction"] == "right")
+    clear = ["018", "036", "054", "072", "090", "108"]  # from behind, shape does not tell
+    assert turned == dict.fromkeys(clear * mirrored, 3)
+
+
+def test_casia_c_needs_no_editing_for_a_study_of_condition(real_data, source, out, tmp_path):
+    shutil.unpack_archive(real_data / "casia-c-silhouettes.tar.gz", source, filter="data")
+    assert "GEIs: 274" in gaitray("prepare", source, out)
+    assert {row["condition"] for row in rows(out)} == {"fn", "fs", "fq", "fb"}
+    study = write_study(tmp_path / "study", data={"path": str(out)}, tasks=["condition"])
+    gaitray("run", study, "--out", tmp_path / "results")
+    table = predictions(tmp_path / "results")
+    assert table["subject"].nunique() == 30
+    assert (table.groupby(["repeat", "subject"])["fold"].nunique() == 1).all()
+    assert balanced_accuracy(table) > 0.35  # chance is 0.25

@@ -8,23 +8,26 @@ from gaitray.data.spelling import some
 from gaitray.errors import InputError
 
 _PERSON = re.compile(
-    r"(p|s|id|pid|sub|subj|subject|participant|person|patient|user)[-_ ]?\d{1,5}", re.IGNORECASE
+    r"(p|id|pid|sub|subj|subject|participant|person|patient|user)[-_ ]?\d{1,5}", re.IGNORECASE
 )
-# Words for a camera, an occasion, a way of walking, a class of people or a part of a data set.
+# Words for a camera, an occasion, a way of walking, or a part of a data set.
 _WORDS = (
     "view|cam|camera|angle|deg|side|front|frontal|back|rear|lateral|oblique|left|right|"
     "seq|sequence|session|sess|visit|trial|take|walk|run|pass|rep|day|week|round|scene|site|lab|"
-    "(mon|tues|wednes|thurs|fri|satur|sun)day|morning|evening|night|before|after|pre|post|"
+    "mon|tues?|wed|wednes|thu|thurs|fri|sat|satur|sun|morning|evening|night|before|after|pre|post|"
     "indoors?|outdoors?|nm|bg|cl|f[nsqb]|normal|bag|coat|fast|slow|clean|occluded|condition|"
-    "males?|females?|m[ae]n|wom[ae]n|child|children|adults?|seniors?|young|old|elderly|"
-    "healthy|controls?|patients|group|class|train|training|test|testing|val|valid|validation|"
-    "gallery|probe|fold|split|set|part|batch|data|dataset|silhouettes?|frames|videos|geis?"
+    "group|class|train|training|test|testing|val|valid|validation|gallery|probe|fold|split|set|"
+    "part|batch|gait|my|raw|data|dataset|silhouettes?|frames|videos|geis?"
+)
+# With a number, as in `child01`, these would name a person.
+_CLASSES = (
+    "(fe)?males?|(wo)?m[ae]n|child(ren)?|adults?|seniors?|young|old|healthy|controls?|patients"
 )
 _NO_PERSON = re.compile(
-    rf"[-_ \d]*(({_WORDS})[-_ \d]*)+((?<=[-_ ])[a-z])?|\d{{4}}-\d\d-\d\d", re.IGNORECASE
+    rf"[-_ \d]*(({_WORDS})[-_ \d]*)+((?<=[-_ ])[a-z])?|{_CLASSES}|\d{{4}}-\d\d-\d\d", re.IGNORECASE
 )
-# A letter, a small count with or without a word before it, or a camera's name for a file.
-_COUNTED = re.compile(r"[a-z]|\D*0?[01]?\d|\D+\d+", re.IGNORECASE)
+# Names for walks: a letter, a small number, or a word and a number. `s01` may be a subject.
+_COUNTED = re.compile(r"[a-z]|0?[01]?\d|(?!s\d)\D+\d+", re.IGNORECASE)
 
 
 def name_no_people(names: Collection[str]) -> bool:
@@ -36,10 +39,17 @@ def name_no_people(names: Collection[str]) -> bool:
     return _most(_NO_PERSON, names) or {name.lower() for name in names} == {"m", "f"}
 
 
+def is_wrapping(paths: Sequence[Sequence[str]]) -> bool:
+    """Tell whether the paths all start with one folder that is plainly not their subject."""
+    if len(paths) < 2 or min(map(len, paths)) < 2 or len({parts[0] for parts in paths}) > 1:
+        return False
+    return name_no_people([paths[0][0]]) or _most(_PERSON, {parts[1] for parts in paths})
+
+
 def refuse_ambiguous(root: Path, paths: Sequence[Sequence[str]]) -> None:
     """Ask for a pattern unless the first level of these paths is plainly the subject."""
     first = {parts[0] for parts in paths}
-    if not first or _most(_PERSON, first):
+    if len(paths) < 2 or _most(_PERSON, first):
         return
     deepest = max(paths, key=len)
     rivals = [level for level in range(1, len(deepest)) if _could_be_subject(level, first, paths)]

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from itertools import takewhile
 from pathlib import Path
 
-from gaitray.data.ambiguity import refuse_ambiguous
+from gaitray.data.ambiguity import is_wrapping, name_no_people, refuse_ambiguous
 from gaitray.data.patterns import match_pattern, match_published
-from gaitray.data.spelling import subject_key
+from gaitray.data.spelling import some, subject_key
+from gaitray.errors import InputError
 from gaitray.gei.sources import Source
 
 _CASIA_A_VIEWS = {"00": "090", "45": "045", "90": "000"}  # in CASIA-B's degrees
@@ -32,14 +33,16 @@ def label(sources: list[Source], root: Path, pattern: str | None) -> None:
         if source.layout == "casia-a":
             source.labels["view"] = _CASIA_A_VIEWS[source.labels["sequence"][:2]]
     if pattern is None:
-        _label_by_name(_loose([one for one in sources if not one.labels and one.frames is None]))
+        loose = _loose([one for one in sources if not one.labels and one.frames is None])
+        _label_by_name(loose, root)
         _label_by_folder([source for source in sources if not source.labels], root)
 
 
 def _loose(videos: list[Source]) -> list[Source]:
     """Those in no subject's folder. One folder that holds several ids is only a wrapping."""
     ids = {found[0] for video in videos if (found := _ID.search(_undated(video)))}
-    wrapped = len(ids) > 1 and len({video.path.parent for video in videos}) == 1
+    folders = {video.path.parent for video in videos}
+    wrapped = len(folders) == 1 and (len(ids) > 1 or name_no_people([folders.pop().name]))
     return [video for video in videos if wrapped or "/" not in video.item]
 
 
@@ -47,11 +50,19 @@ def _undated(video: Source) -> str:
     return _DATE.sub("", video.path.stem) or video.path.stem
 
 
-def _label_by_name(videos: list[Source]) -> None:
+def _label_by_name(videos: list[Source], root: Path) -> None:
     """The subject is an id in the name, or else the name up to the first word that differs."""
     names = [_undated(video) for video in videos]
     words = {name: re.split(r"(?=[-_ ])", name) for name in names if not _ID.search(name)}
     shared = _shared([[word.strip("-_ ").casefold() for word in name] for name in words.values()])
+    # In cam1_ann and cam2_bob, the first word that differs is not the subject.
+    longer = [[word.strip("-_ ") for word in name[shared:]] for name in words.values()]
+    first, second = ({name[at] for name in longer if len(name) > 1} for at in (0, 1))
+    if min(len(first), len(second)) > 1 and name_no_people(first) and not name_no_people(second):
+        raise InputError(
+            f"{root}: {some(sorted(first), 3)} may not be people, so the subject in the videos' "
+            'names is unclear. Give --pattern, such as "{session}_{subject}" or "{subject}_*".'
+        )
     spellings: dict[str, str] = {}
     for video, name in zip(videos, names, strict=True):
         subject = found[0] if (found := _ID.search(name)) else "".join(words[name][: shared + 1])
@@ -64,6 +75,7 @@ def _label_by_folder(sources: list[Source], root: Path) -> None:
     paths = [source.named(Path(source.item)).parts for source in sources]
     with_view = all(len(parts) >= 3 and re.fullmatch(r"\d{3}", parts[-1]) for parts in paths)
     wrapping = _shared([parts[: -3 if with_view else -2] for parts in paths])
+    wrapping += not with_view and is_wrapping([parts[wrapping:] for parts in paths])
     refuse_ambiguous(root, [parts[wrapping:] for parts in paths if parts[wrapping:]])
     for source, parts in zip(sources, paths, strict=True):
         subject, *rest = parts[wrapping:] or [root.resolve().name]

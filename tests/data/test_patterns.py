@@ -75,6 +75,9 @@ AMBIGUOUS = [
     ("00 01", "00001 00002"),
     ("north south", "ann bob cy"),
     ("north south west", "P01 P02"),
+    ("s1 s2", "p01 p02"),
+    ("north south", "s01 s02 s03"),
+    ("male female", "1 2"),
     ("train test", "001 002"),
     ("session_a session_b", "001 002"),
 ]
@@ -92,7 +95,7 @@ def test_a_doubtful_subject_needs_the_pattern_that_the_message_shows(read, first
     assert set(subjects(rows).split()) == set(first.split())
 
 
-@pytest.mark.parametrize("first", ["ann bob", "001 002", "P01 P02"])
+@pytest.mark.parametrize("first", ["ann bob", "001 002", "P01 P02", "s1 s2", "child1 child2"])
 @pytest.mark.parametrize(
     "second", ["walk1 walk2 walk3", "1 2 3", "001 002 003", "a b c", "normal bag coat", "000 090"]
 )

@@ -62,11 +62,26 @@ def test_layouts(source, out, names, labels, wrapper):
         ("2024-03-05_ann 2024-03-05_bob 2024-03-06_ann", "ann bob ann"),
         ("ann_p1 ann_p2 david1_a", "ann ann david1"),
         ("videos/P01_a videos/P01_b videos/P02_a", "P01 P01 P02"),
+        ("videos/ann_1 videos/ann_2 videos/bob_1", "ann ann bob"),
     ],
 )
 def test_loose_videos_are_grouped_by_name(source, out, names, subjects):
     touch(source, [f"{name}.mp4" for name in names.split()])
     assert [one.labels["subject"] for one in find_sources(source, out)[0]] == subjects.split()
+
+
+@pytest.mark.parametrize("walk", ["my data/00{}/", "walkers/P0{}/"])
+def test_a_wrapping_folder_is_not_the_only_subject(source, out, walk):
+    touch(source, [walk.format(number) + "{}.png" for number in (1, 2)])
+    assert [one.labels["subject"][1:] for one in find_sources(source, out)[0]] == ["01", "02"]
+
+
+def test_videos_named_for_the_camera_first_need_a_pattern(source, out):
+    touch(source, ["cam1_ann.mp4", "cam1_bob.mp4", "cam2_ann.mp4"])
+    with pytest.raises(InputError, match=r"cam1, cam2 may not be people.*--pattern"):
+        find_sources(source, out)
+    sources, _ = find_sources(source, out, "{session}_{subject}.mp4")
+    assert [one.walk for one in sources] == [("ann", "cam1"), ("bob", "cam1"), ("ann", "cam2")]
 
 
 def test_two_sources_for_one_walk_are_an_error(source, out):

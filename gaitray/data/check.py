@@ -8,7 +8,7 @@ import pandas as pd
 from natsort import natsorted
 
 from gaitray.data.dataset import Dataset
-from gaitray.data.outliers import OUTLYING, oddness
+from gaitray.data.outliers import OUTLYING, outlier_scores
 from gaitray.data.sheet import contact_sheet
 from gaitray.data.spelling import some
 from gaitray.files import write_csv
@@ -34,18 +34,12 @@ _KINDS = {
         "Copies of another image of the same subject (kept)",
         "Images that duplicate another of the same subject, and were kept",
     ),
-    "outlier": (
-        "Outlying GEIs (kept)",
-        "Outlying images, which look like no other subject's and were kept",
-    ),
+    "outlier": ("Outlying GEIs (kept)", "Outlying images, unlike other subjects', that were kept"),
     "bright": (
         "Too bright for a white walker on black (kept)",
         "Images that are too bright for a white walker on black, and were kept",
     ),
-    "inverted": (
-        "Inverted to a white walker on black",
-        "Images that showed a black walker on white and were inverted",
-    ),
+    "inverted": ("Inverted to white on black", "Black-on-white images that were inverted"),
     "turned": ("Turned to face left", "Images that faced right and were turned to face left"),
 }
 _MOST_CLASSES_SHOWN = 12
@@ -63,7 +57,10 @@ class Findings:
 
 
 def check(dataset: Dataset, tasks: Sequence[str] | None = None) -> Findings:
-    """Counts the classes and missing labels of `tasks`, or of every attribute."""
+    """Count the subjects and classes of a data set, and list what may be wrong with it.
+
+    `dataset` comes from `load`. `tasks` names the columns to count; by default, all of them.
+    """
     columns = [name for name in dataset.attributes if tasks is None or name in tasks]
     return Findings(
         dataset.table.groupby("subject").size(),
@@ -101,9 +98,9 @@ def _items(dataset: Dataset, columns: list[str]) -> Iterator[tuple[str, str, str
     copies = first != table["sample"]
     for sample, original in zip(table["sample"][copies], first[copies], strict=True):
         yield "duplicate", sample, f"is the same image as {original}"
-    odd = pd.Series(oddness(dataset), table["sample"])
-    for sample, ratio in odd[odd > OUTLYING].sort_values(ascending=False, kind="stable").items():
-        yield "outlier", sample, f"is {ratio:.1f} times as far from other subjects as is usual"
+    score = pd.Series(outlier_scores(dataset), table["sample"])
+    for name, ratio in score[score > OUTLYING].sort_values(ascending=False, kind="stable").items():
+        yield "outlier", name, f"is {ratio:.1f} times as far from other subjects as is usual"
     for sample in table["sample"][dataset.images.mean(axis=(1, 2)) > _BRIGHT]:
         yield "bright", sample, "may be a photograph"
     for sample in dataset.inverted:
@@ -113,7 +110,7 @@ def _items(dataset: Dataset, columns: list[str]) -> Iterator[tuple[str, str, str
 
 
 def summary(findings: Findings) -> str:
-    """A few lines of plain text, however large the data."""
+    """Describe `findings`, from `check`, in a few lines of text, however large the data."""
     counts = findings.subjects
     each = f"{counts.min()}" + (f" to {counts.max()}" if counts.max() > counts.min() else "")
     kind = "generated " * findings.generated + findings.unit
@@ -159,5 +156,5 @@ def _describe(name: str, classes: pd.DataFrame, unit: str) -> str:
 
 
 def write_items(findings: Findings, path: Path) -> None:
-    """Everything that `summary` counts, a row each with its reason."""
+    """Write everything that `summary` counts as a table, a row each with its reason."""
     write_csv(path, findings.items)

@@ -79,7 +79,7 @@ def _version(background: Background) -> str:
 
 
 def _read_cache(file: Path, background: Background) -> dict[str, tuple[Images, bool]]:
-    """Empty if the file is absent, of another version or damaged (the archive has checksums)."""
+    """Read the cached images; none if the file is absent, of another version or damaged."""
     try:
         with file.open("rb") as stream, np.load(stream, allow_pickle=False) as stored:
             if stored["version"] != _version(background):

@@ -16,7 +16,7 @@ Where = Mapping[str, Sequence[str]]
 
 
 def select(dataset: Dataset, where: Where) -> Dataset:
-    """`where` for data that is already in memory."""
+    """Apply `where` to data that is already in memory."""
     keep = matching(dataset.table, where, "the data")
     table = dataset.table[keep].reset_index(drop=True)
     return replace(
@@ -31,7 +31,7 @@ def select(dataset: Dataset, where: Where) -> Dataset:
 
 
 def matching(table: pd.DataFrame, where: Where, source: str) -> Array:
-    """Which rows hold one of the wanted values in every named column."""
+    """Tell which rows hold one of the wanted values in every named column."""
     keep = np.ones(len(table), bool)
     for header, wanted in where.items():
         name = column_name(header)

@@ -15,7 +15,7 @@ _LOOKED_AT = 15
 
 
 def refuse_frames(source: Path, names: list[str]) -> None:
-    """Raises if most of a few images of this folder or manifest are frames, by name or by look."""
+    """Raise if most of a few images of this folder or manifest are frames, by name or by look."""
     root = source if source.is_dir() else source.parent
     votes = []
     looked_at = names[:: -(-len(names) // _LOOKED_AT)]
@@ -40,7 +40,7 @@ def refuse_frames(source: Path, names: list[str]) -> None:
 
 
 def _is_sharp(image: Images) -> bool:
-    """Moving limbs leave patches of half-tone in a GEI; resizing leaves a frame only a thin rim."""
+    """Tell a frame, with a thin rim of half-tone at most, from a GEI, which has patches of it."""
     body = image > image.max() // 4
     half_tones = (body & (image < image.max() * 0.75)).astype(np.uint8)
     patches = cv2.erode(half_tones, np.ones((2, 2), np.uint8))

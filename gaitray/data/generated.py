@@ -70,7 +70,7 @@ def generate(
     differences: Literal["all", "head", "none"] = "all",
     seed: int = 0,
 ) -> Dataset:
-    """The occlusion paper's cohort, or as many `subjects` in its proportions.
+    """Generate the occlusion paper's cohort, or as many `subjects` in its proportions.
 
     `differences` is where the classes differ. It changes nothing else: one seed gives the same
     people and walks, so "head" and "none" agree pixel for pixel below the head.
@@ -101,12 +101,12 @@ def generate(
 
 
 def typical(size: int = 64) -> Images:
-    """One GEI of an average generated adult."""
+    """Draw one GEI of an average generated adult."""
     return energy_image(Body(), size, np.random.default_rng(0))
 
 
 def _classes(subjects: int) -> Array:
-    """[subject, (age, gender)], shared out by largest remainder."""
+    """Share the classes out by largest remainder, as [subject, (age, gender)]."""
     sizes = np.array(list(_COHORT.values()))
     counts, remainders = np.divmod(sizes * subjects, sizes.sum())
     counts[np.argsort(-remainders, kind="stable")[: subjects - counts.sum()]] += 1

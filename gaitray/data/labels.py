@@ -14,7 +14,7 @@ from gaitray.errors import InputError
 
 
 @dataclass(frozen=True)
-class Joined:
+class JoinedLabels:
     samples: pd.DataFrame
     left_out: tuple[Omission, ...] = ()
     unlabelled: frozenset[str] = frozenset()
@@ -22,7 +22,7 @@ class Joined:
 
 
 def subjects_by_key(samples: pd.DataFrame, source: Path) -> dict[str, str]:
-    """Refuses `8` beside `008`: as two subjects, one person could be on both sides of a split."""
+    """Index the subjects, refusing `8` beside `008`: one person could be in training and test."""
     subjects: dict[str, str] = {}
     for subject in samples["subject"].unique().tolist():
         first = subjects.setdefault(subject_key(subject), subject)
@@ -39,7 +39,7 @@ def join_labels(
     subjects: Mapping[str, str],
     path: Path,
     age_groups: Mapping[str, float] | None,
-) -> Joined:
+) -> JoinedLabels:
     table = read_table(path, ("subject",)).drop(columns="path", errors="ignore")
     nameless = table["subject"] == ""
     left_out = tuple((f"{path.name}, row {row}", "has no subject") for row in table.index[nameless])
@@ -59,7 +59,7 @@ def join_labels(
         samples[name] = _agree(samples, labels, name, path) if name in samples else labels
     unlabelled = frozenset(subjects.values()).difference(matches)
     unused = table["subject"].drop(matched.index).unique()
-    return Joined(samples, left_out, unlabelled, tuple(unused))
+    return JoinedLabels(samples, left_out, unlabelled, tuple(unused))
 
 
 def label_by_subject(table: pd.DataFrame, name: str, path: Path) -> pd.Series:
@@ -75,7 +75,7 @@ def label_by_subject(table: pd.DataFrame, name: str, path: Path) -> pd.Series:
 
 
 def _agree(samples: pd.DataFrame, labels: pd.Series, name: str, path: Path) -> pd.Series:
-    """A column that both the data and the label table have."""
+    """Merge a column that both the data and the label table have, unless they disagree."""
     pairs = samples.assign(_label=labels)[["subject", name, "_label"]].dropna().drop_duplicates()
     spellings = {}
     for subject, own, label in pairs.itertuples(index=False):

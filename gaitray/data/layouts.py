@@ -25,7 +25,7 @@ Layout = dict[str, dict[str, str]]  # by file name, the columns of its sample
 def read_layout(
     root: Path, names: list[str], pattern: str | None, *, labelled: bool
 ) -> tuple[pd.DataFrame, list[Omission]]:
-    """The samples among a folder's files: path, sample, subject and what else the names give."""
+    """List the samples among a folder's files: path, sample, subject and what the names give."""
     stems = {
         name: name.rpartition(".")[0] for name in names if name.lower().endswith(IMAGE_SUFFIXES)
     }
@@ -59,7 +59,7 @@ def _published(root: Path, base: str, stems: dict[str, str]) -> Layout:
 
 
 def _is_sure(match: Match) -> bool:
-    """CASIA's names for walks may sit in the user's own layout, below something else."""
+    """Reject a match whose subject may be one of the user's own folders, such as `day1`."""
     subject = match.labels.get("subject", "")
     if match.layout == "casia-b":
         return len(subject) == 3 and subject.isdecimal()
@@ -90,7 +90,7 @@ def _casia_b(root: Path, labels: Layout) -> Layout:
 
 
 def _own(root: Path, stems: dict[str, str], labelled: bool) -> Layout:
-    """A folder for each subject, or a file for each, inside any number of wrapping folders."""
+    """Read a folder for each subject, or a file for each, inside any wrapping folders."""
     while True:
         nested = {name: stem.split("/", 1) for name, stem in stems.items() if "/" in stem}
         if len(nested) <= len(stems) / 2:

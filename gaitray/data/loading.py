@@ -11,7 +11,7 @@ import pandas as pd
 from gaitray.data.dataset import Dataset, Omission
 from gaitray.data.decoding import decode
 from gaitray.data.filters import Where, matching
-from gaitray.data.labels import Joined, join_labels, subjects_by_key
+from gaitray.data.labels import JoinedLabels, join_labels, subjects_by_key
 from gaitray.data.layouts import read_layout
 from gaitray.data.manifest import read_manifest
 from gaitray.data.orientation import facing_right
@@ -33,17 +33,18 @@ def load(
     age_groups: Mapping[str, float] | None = None,
     cache: Path | None = None,
 ) -> Dataset:
-    """The GEIs of a folder or a manifest that meet `where`, as squares of `size` facing left.
+    """Load the GEIs of a folder or a manifest, `path`, as squares of `size` pixels that face left.
 
-    `age_groups` gives each group's lowest age. `cache` is a folder that keeps the decoded images;
-    they are pictures of individuals.
+    `labels` is a table of subjects to join. `pattern` says where a path names the subject, as in
+    "cam{view}/{subject}". `where` gives the values to keep in each column. `age_groups` gives each
+    group's lowest age. `cache` is a folder for the decoded images, which show individuals.
     """
     source, samples, left_out = _list_samples(path, labels, pattern, age_groups)
     root = source if source.is_dir() else source.parent
     # `prepare` turns walkers by their motion, which is surer than anything a picture shows.
     prepared = "frame" in samples or "cycle_frames" in samples
     subjects = subjects_by_key(samples, source)
-    joined = join_labels(samples, subjects, labels, age_groups) if labels else Joined(samples)
+    joined = join_labels(samples, subjects, labels, age_groups) if labels else JoinedLabels(samples)
     wanted = matching(joined.samples, where, str(source))
     table = _name_uniquely(joined.samples)[wanted]
     table = table.sort_values(["subject", "sample"], ignore_index=True)
@@ -84,7 +85,7 @@ def load(
 def _list_samples(
     path: Path, labels: Path | None, pattern: str | None, age_groups: Mapping[str, float] | None
 ) -> tuple[Path, pd.DataFrame, list[Omission]]:
-    """The folder or the manifest that was read, its samples, and what else it held."""
+    """Return the folder or the manifest that was read, its samples, and what else it held."""
     if not path.exists():
         raise InputError(f"{path}: no such folder or manifest; check the path")
     if (path / MANIFEST).is_file():
@@ -111,7 +112,7 @@ def _list_samples(
 
 
 def _name_uniquely(samples: pd.DataFrame) -> pd.DataFrame:
-    """`a.png` beside `a.jpg` keep their whole paths."""
+    """Give samples that share a name, such as `a.png` and `a.jpg`, their whole paths."""
     clash = samples["sample"].duplicated(keep=False)
     return samples.assign(sample=samples["sample"].mask(clash, samples["path"]))
 

@@ -57,7 +57,7 @@ def as_on_disk(name: str, folder: Path) -> str:
 
 
 def _sample_names(paths: list[str]) -> list[str]:
-    """Paths that lead outside the manifest's folder lose the part that says where the data lies."""
+    """Name samples by their paths, less the part that says where outside the folder they lie."""
     outside = [name for name in paths if name.startswith(("/", "../")) or name[1:3] == ":/"]
     shared = posixpath.commonprefix(outside)
     shared = shared[: shared.rfind("/") + 1]

@@ -45,7 +45,7 @@ def _is_oblique(stride: Array, *, one_view: bool) -> bool:
 
 
 def _vote(facing: Array, stride: Array, *, one_view: bool) -> Array:
-    """A view that faces one way is turned whole or not at all; a mixed one, image by image."""
+    """Turn a view that faces one way whole or not at all, and a mixed one image by image."""
     side = stride > _SIDE
     left, right = (side & (facing < -_CLEAR)).sum(), (side & (facing > _CLEAR)).sum()
     mostly_side = left + right > len(facing) / 2
@@ -59,7 +59,7 @@ def _vote(facing: Array, stride: Array, *, one_view: bool) -> Array:
 
 
 def _vote_oblique(facing: Array, slant: Array) -> Array:
-    """The slant parts the two ways. Anatomy says which is left; if it cannot, the commoner is."""
+    """Part the two ways by slant. Anatomy says which is left; if it cannot, the commoner is."""
     lead = (facing * np.sign(slant)).mean()
     slant = slant * np.sign(lead if abs(lead) > _CLEAR else -slant.sum())
     left, right = slant < -_ALIKE, slant > _ALIKE
@@ -73,7 +73,7 @@ def _vote_oblique(facing: Array, slant: Array) -> Array:
 
 
 def _slant(geis: Images) -> Array:
-    """-1 to 1: how far each GEI's legs are lopsided as most are, or in the mirrored way."""
+    """Measure, from -1 to 1, how far each GEI's legs are lopsided as most are, or mirrored."""
     legs = np.empty((len(geis), 6, 16), np.float32)
     for index, gei in enumerate(resize(geis, 64)):
         upper = cv2.moments(gei[:32])

@@ -14,8 +14,8 @@ _FEWEST_SUBJECTS = 5
 _ROWS_AT_ONCE = 4096
 
 
-def oddness(dataset: Dataset) -> Array:
-    """Each GEI's distance from other subjects' GEIs of its view, where 1 is the view's median."""
+def outlier_scores(dataset: Dataset) -> Array:
+    """Measure each GEI's distance from other subjects' of its view; 1 is the view's median."""
     table = dataset.table
     subjects = pd.factorize(table["subject"])[0]
     views = table["view"].fillna("") if "view" in table else np.zeros(len(table))
@@ -29,7 +29,7 @@ def oddness(dataset: Dataset) -> Array:
 
 
 def _distance_to_others(pixels: Array, subjects: Array) -> Array:
-    """To the nearest twentieth, so that a bag or a child is judged against its like."""
+    """Measure to the nearest twentieth, so that a bag or a child is judged against its like."""
     chosen = np.random.default_rng(0).permutation(len(pixels))[:_REFERENCES]
     references, rank = pixels[chosen].astype(np.float32), len(chosen) // 20
     distances = []

@@ -7,7 +7,7 @@ import numpy as np
 
 from gaitray.arrays import Array, Images
 from gaitray.data.dataset import Dataset
-from gaitray.data.outliers import OUTLYING, oddness
+from gaitray.data.outliers import OUTLYING, outlier_scores
 from gaitray.images import resize, write_png
 
 _COLUMNS, _MOST_TILES, _MOST_OUTLIERS = 16, 256, 64
@@ -16,20 +16,20 @@ _RED, _GREY = (0, 0, 255), (190, 190, 190)  # blue, green, red
 
 
 def contact_sheet(dataset: Dataset, path: Path) -> None:
-    """A PNG of the worst outliers, framed in red, then an even spread of the other GEIs.
+    """Write a PNG of the worst outliers, framed in red, then an even spread of the other GEIs.
 
     It shows individuals, so it belongs with the examples and never in a report.
     """
-    odd = oddness(dataset)
-    outliers = np.argsort(-odd, kind="stable")[: min((odd > OUTLYING).sum(), _MOST_OUTLIERS)]
-    others = np.flatnonzero(odd <= OUTLYING)
+    scores = outlier_scores(dataset)
+    outliers = np.argsort(-scores, kind="stable")[: min((scores > OUTLYING).sum(), _MOST_OUTLIERS)]
+    others = np.flatnonzero(scores <= OUTLYING)
     spread = np.linspace(0, len(others) - 1, min(len(others), _MOST_TILES - len(outliers)))
     shown = np.concatenate([outliers, others[spread.round().astype(int)]])
     names = dataset.table[["subject", "sample"]].iloc[shown].to_numpy()
     tiles = [
         _tile(image, _caption(*name), outlying=outlying)
         for image, name, outlying in zip(
-            resize(dataset.images[shown], _TILE), names, odd[shown] > OUTLYING, strict=True
+            resize(dataset.images[shown], _TILE), names, scores[shown] > OUTLYING, strict=True
         )
     ]
     tiles += [np.zeros_like(tiles[0])] * (-len(tiles) % _COLUMNS)

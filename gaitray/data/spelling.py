@@ -20,13 +20,13 @@ def plain_name(header: str) -> str:
 
 
 def column_name(header: str) -> str:
-    """`Subject ID` is `subject`, `Sex` is `gender`, `Height (cm)` is `height_cm`."""
+    """Give a header its usual name: `Subject ID` is `subject`, `Height (cm)` is `height_cm`."""
     name = plain_name(header) or header.strip()
     return next((usual for usual, form in _SYNONYMS.items() if re.fullmatch(form, name)), name)
 
 
 def match_key(value: str) -> str:
-    """The same for `008`, `8` and `8.0`, and for `Ana` and `ana`; not for `1.1` and `1.10`."""
+    """Reduce `008`, `8` and `8.0` to one key, and `Ana` and `ana`; but not `1.1` and `1.10`."""
     text = unicodedata.normalize("NFKC", value).strip().casefold().removesuffix(".")
     if _EXPONENT.fullmatch(text):
         text = repr(float(text))
@@ -36,14 +36,14 @@ def match_key(value: str) -> str:
 
 
 def subject_key(subject: str) -> str:
-    """As `match_key`, and the same for `P04`, `p4` and `P-04`."""
+    """Reduce a subject as `match_key` does, and `P04`, `p4` and `P-04` to one key."""
     key = match_key(subject)
     code = _CODE.fullmatch(key)
     return code[1] + code[2] if code else key
 
 
 def some(values: Iterable[str], limit: int = 5) -> str:
-    """The first few values, for a message."""
+    """List the first few values, for a message."""
     listed = list(values)
     more = f" and {len(listed) - limit:,} more" if len(listed) > limit else ""
     return ", ".join(listed[:limit]) + more

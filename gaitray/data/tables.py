@@ -23,7 +23,7 @@ Row = tuple[int, list[str]]  # its number as an editor shows it, and its cells
 
 
 def read_table(path: Path, required: tuple[str, ...]) -> pd.DataFrame:
-    """All text, with "" for an empty cell, under the usual column names and by row number."""
+    """Read a table as text, with "" for an empty cell, the usual column names and row numbers."""
     try:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path}: is past the limit of {MAX_BYTES // 10**6} MB for a table")
@@ -101,7 +101,7 @@ def _filled(rows: Iterable[Row]) -> Iterator[Row]:
 
 
 def _find_header(rows: list[Row], required: tuple[str, ...]) -> int | None:
-    """The widest early row that names the required columns, since a title may name one too."""
+    """Find the widest early row that names the required columns; a title may name one too."""
     widths = {
         index: sum(map(bool, cells))
         for index, (_, cells) in enumerate(rows[:HEADER_WITHIN])

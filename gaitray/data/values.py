@@ -23,7 +23,7 @@ _YEARS = re.compile(r"([-+]?\d*[.,]?\d+)\s*(?:y|yrs?|years?)?")
 
 
 def tidy(table: pd.DataFrame, path: Path, age_groups: Mapping[str, float] | None) -> pd.DataFrame:
-    """`table`, indexed by row number in `path`, with NA for missing labels and ages in groups."""
+    """Spell labels alike, with NA for missing ones and ages in groups. Rows are those of `path`."""
     table = table.copy()
     for name in table.columns.difference(["subject", "path"]):
         keys = _map(table[name], match_key)
@@ -40,7 +40,7 @@ def tidy(table: pd.DataFrame, path: Path, age_groups: Mapping[str, float] | None
 
 
 def _commonest_spelling(column: pd.Series, keys: pd.Series) -> pd.Series:
-    """`Coat` and `coat` are one class, and a spreadsheet's `2.0` is `2`."""
+    """Make `Coat` and `coat` one class, and a spreadsheet's `2.0` into `2`."""
     column = column.str.normalize("NFC").str.replace(r"^(\d+)[.,]00?$", r"\1", regex=True)
     counts = column.groupby([keys.rename("key"), column]).size()
     ranked = sorted(
@@ -67,7 +67,7 @@ def _genders(keys: pd.Series, path: Path) -> pd.Series:
 def _ages(
     keys: pd.Series, path: Path, age_groups: Mapping[str, float] | None
 ) -> tuple[pd.Series, pd.Series]:
-    """Each row's group, and its age in years where that was given."""
+    """Give each row's group, and its age in years where that was given."""
     groups = AGE_GROUPS if age_groups is None else age_groups
     if not groups or len(set(groups.values())) < len(groups):
         raise InputError("age_groups: give each group a lowest age of its own")
@@ -90,7 +90,7 @@ def _years(key: str) -> str | None:
 
 
 def _age_group(key: str, groups: Mapping[str, float]) -> str | None:
-    """None below the youngest group; "" for what is no age."""
+    """Find an age's group: None below the youngest, and "" for what is no age."""
     years = _years(key)
     if years is None:
         return next((name for name in groups if match_key(name) == key), "")

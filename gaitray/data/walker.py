@@ -46,23 +46,23 @@ class Body:
 
 
 def silhouette(body: Body, phase: float, size: int = 64) -> Images:
-    """One frame, 0 or 255, as tall as the image. A cycle (two steps) takes `phase` from 0 to 1."""
-    return (_draw(_outlines(body, np.array([phase])), size) * 255).astype(np.uint8)
+    """Draw one frame, 0 or 255, at full height. A cycle (two steps) takes `phase` from 0 to 1."""
+    return (_count_coverage(_outlines(body, np.array([phase])), size) * 255).astype(np.uint8)
 
 
 def energy_image(body: Body, size: int, rng: np.random.Generator) -> Images:
-    """The mean silhouette of one walk, with the ragged edges that segmentation leaves."""
+    """Draw the mean silhouette of one walk, with the ragged edges that segmentation leaves."""
     phases = (np.arange(_FRAMES) + rng.random()) / _FRAMES
     outlines = [
         part + _RAGGED * rng.standard_normal(part.shape) for part in _outlines(body, phases)
     ]
-    counts = _draw(outlines, size if size > 128 else 2 * size)
+    counts = _count_coverage(outlines, size if size > 128 else 2 * size)
     mean = cv2.resize(counts * np.float32(255 / _FRAMES), (size, size), None, 0, 0, cv2.INTER_AREA)
     return cv2.GaussianBlur(mean, (0, 0), size / 140).round().astype(np.uint8)
 
 
 def _outlines(body: Body, phases: Array) -> list[Array]:
-    """Polygons, each [frame, point]. Every frame spans 0 to 1 and is centred on the trunk."""
+    """Build polygons, each [frame, point]. Every frame spans 0 to 1, centred on the trunk."""
     sides = (phases + np.array([[0], [0.5]]))[..., None] % 1  # [side, frame, 1]
     back = 0.84 - body.legs  # hip to the base of the neck
     tilt = np.exp(-1j * body.lean)
@@ -116,7 +116,7 @@ def _arms(body: Body, phases: Array) -> Array:
 
 
 def _trunk(body: Body, back: float) -> Array:
-    """Outline from the hip joint, upright."""
+    """Outline the upright trunk, from the hip joint."""
     chest, belly, hips, hunch = body.chest, body.belly, body.hips, body.hunch
     levels = -1j * back * np.array([-0.17, 0.05, 0.33, 0.66, 0.86, 1.0])
     front = [-0.05, -(belly + 0.064) / 2, -belly, -chest + 0.004, -0.6 * chest, -0.028]
@@ -125,7 +125,7 @@ def _trunk(body: Body, back: float) -> Array:
 
 
 def _head(body: Body) -> list[Array]:
-    """Neck, skull and hair, from the base of the neck. The crown stays where it is."""
+    """Outline neck, skull and hair, from the base of the neck. The crown stays where it is."""
     across, up = body.head_depth / 2, body.head_height / 2
     centre = -body.head_forward + 1j * (up - 0.16)
     collar = np.array([0.038 - 0.022j, 0.046 + 0.01j, -0.028 + 0.01j, -0.032 - 0.022j])
@@ -135,8 +135,7 @@ def _head(body: Body) -> list[Array]:
     return [neck, skull, hair]
 
 
-def _draw(outlines: list[Array], size: int) -> Images:
-    """In how many frames each pixel is covered."""
+def _count_coverage(outlines: list[Array], size: int) -> Images:
     corners = [
         ((part[..., None].view(float) * size - 0.5) * 2**_SUBPIXEL).astype(np.int32)
         for part in outlines

@@ -16,7 +16,7 @@ MIN_CONTRAST = 10  # grey levels
 
 
 def subtract_background(frames: Frames, rate: float) -> Frames:
-    """Each frame against the median of the seconds around it, so slow changes do not show."""
+    """Mask what differs from the median of the seconds around it; slow changes do not show."""
     stride = max(round(WINDOW * rate / SAMPLES), 1)
     samples: deque[Array] = deque(maxlen=SAMPLES)
     waiting: deque[list[tuple[int, Array]]] = deque()
@@ -33,9 +33,9 @@ def subtract_background(frames: Frames, rate: float) -> Frames:
 
 
 def _median(samples: Sequence[Array]) -> Array:
-    """Of frames brought to one brightness. Sorted by whole frames, which beats numpy tenfold."""
+    """Take the median at one brightness, sorting whole frames, which beats numpy tenfold."""
     reference = sorted(samples, key=lambda sample: _thin(sample).mean())[len(samples) // 2]
-    layers = [_match(sample, reference) for sample in samples]
+    layers = [_match_brightness(sample, reference) for sample in samples]
     for last in range(len(layers) - 1, len(layers) // 2 - 1, -1):
         for i in range(last):
             pair = layers[i : i + 2]
@@ -52,8 +52,7 @@ def _middle(values: Array) -> float:
     return float(np.partition(values, values.size // 2, axis=None)[values.size // 2])
 
 
-def _match(image: Array, reference: Array) -> Array:
-    """The image under the reference's light."""
+def _match_brightness(image: Array, reference: Array) -> Array:
     return cv2.convertScaleAbs(
         image, alpha=_middle((_thin(reference) + 1.0) / (_thin(image) + 1.0))
     )
@@ -61,9 +60,9 @@ def _match(image: Array, reference: Array) -> Array:
 
 def _foreground(frame: Array, background: Array) -> Images:
     unit = max(round(len(frame) / 200), 1)  # pixels across a sharp outline
-    change = cv2.subtract(frame, _match(background, frame), dtype=cv2.CV_16S)
+    change = cv2.subtract(frame, _match_brightness(background, frame), dtype=cv2.CV_16S)
     change = cv2.GaussianBlur(change, (3, 3), 0)
-    contrast = _strongest(cv2.convertScaleAbs(change))
+    contrast = _strongest_colour(cv2.convertScaleAbs(change))
     changed = contrast > max(MIN_CONTRAST, 5 * _middle(_thin(contrast)))
     # Blur spreads a strong contrast outwards; the true outline is at half its height.
     changed &= contrast > cv2.dilate(contrast, np.ones((3, 3), np.uint8)) // 3
@@ -82,14 +81,13 @@ def _foreground(frame: Array, background: Array) -> Images:
 
 
 def _across(image: Array, reach: int) -> Array:
-    """The difference between the pixels `reach` to the left and to the right."""
+    """Subtract the pixels that lie `reach` to the left and to the right."""
     wide = cv2.copyMakeBorder(image, 0, 0, reach, reach, cv2.BORDER_REPLICATE)
-    return _strongest(
+    return _strongest_colour(
         cv2.convertScaleAbs(cv2.subtract(wide[:, 2 * reach :], wide[:, : -2 * reach]))
     )
 
 
-def _strongest(image: Array) -> Array:
-    """Of the three colours."""
+def _strongest_colour(image: Array) -> Array:
     blue, green, red = cv2.split(image)
     return np.maximum(np.maximum(blue, green), red)

@@ -10,11 +10,11 @@ from filelock import FileLock, Timeout
 from gaitray.errors import InputError, unknown
 from gaitray.gei import state
 from gaitray.gei.background import subtract_background
-from gaitray.gei.output import Output
+from gaitray.gei.output import OutputFolder
 from gaitray.gei.sources import Source
 from gaitray.gei.tables import Summary, write_tables
 from gaitray.gei.upgrade import upgrade
-from gaitray.gei.walk import Outcome, Segmenter, Settings, prepare_walk
+from gaitray.gei.walk import Segmenter, Settings, SourceRecord, prepare_walk
 
 SEGMENTERS = ("background", "deeplab")
 SIZES = range(16, 513)
@@ -35,9 +35,12 @@ def prepare(
 ) -> Summary:
     """Turn videos or silhouette frames into GEIs that face left, listed in `out/manifest.csv`.
 
-    `source` is a folder, one video or a manifest. What an earlier call finished is kept, unless
-    its files or the settings have changed. `progress` is told how many videos and silhouette
-    folders are done, and of how many. Raises `InputError` if no GEI at all can be made.
+    `source` is a folder, one video or a manifest; `pattern` says where its paths name the subject,
+    as in "cam{view}/{subject}". `out` is added to, and only what has changed is made again. `size`
+    is a GEI's side in pixels. `segmenter` finds the walker in videos, "deeplab" with the `weights`
+    of a file if given. `keep_frames` also writes the aligned frames. `workers` is the number of
+    processes, by default one a core. `progress` is told how many sources are done, and of how many.
+    Raises `InputError` if no GEI at all can be made.
     """
     # These bring pandas, which is of no use to workers.
     from gaitray.gei.finding import find_sources
@@ -57,7 +60,7 @@ def prepare(
         raise InputError(f"{out}: holds the source itself; name a new folder.")
     state.claim(out)
     settings = Settings(size, keep_frames, segmenter, state.stamp(weights) if weights else None)
-    keyed = {state.record_key(one, settings.of(one)): one for one in sources}
+    keyed = {state.record_key(one, settings.for_source(one)): one for one in sources}
     report = progress or (lambda done, total: None)
     try:
         with FileLock(out / state.FOLDER / "lock", timeout=0):
@@ -68,11 +71,11 @@ def prepare(
                 segment, workers = DeepLab(weights), 1  # the network itself uses every core
             records = state.read(out)
             upgrade(out, records, keyed, settings)
-            output = Output(out, records, keyed)
+            output = OutputFolder(out, records, keyed)
             output.plan(size)
             reused = len(keyed) - len(output.todo)
             report(reused, len(keyed))
-            todo = [(key, one, output.workplace(key)) for key, one in output.todo.items()]
+            todo = [(key, one, output.staging(key)) for key, one in output.todo.items()]
             for done, made in enumerate(_run(todo, workers, settings, segment), reused + 1):
                 output.add(*made)
                 report(done, len(keyed))
@@ -109,7 +112,7 @@ def _run(
     workers: int | None,
     settings: Settings,
     segment: Segmenter,
-) -> Iterator[tuple[str, Outcome, Path]]:
+) -> Iterator[tuple[str, SourceRecord, Path]]:
     # Unlike multiprocessing, joblib never runs the caller's script again in its workers.
     from joblib import Parallel, cpu_count, delayed
 
@@ -121,12 +124,12 @@ def _run(
 
 
 def _prepare_one(
-    key: str, source: Source, workplace: Path, settings: Settings, segment: Segmenter
-) -> tuple[str, Outcome, Path]:
+    key: str, source: Source, staging: Path, settings: Settings, segment: Segmenter
+) -> tuple[str, SourceRecord, Path]:
     threads = cv2.getNumThreads()
     cv2.setNumThreads(1)  # frames are too small for threads to pay
     try:
-        outcome = prepare_walk(source, workplace, settings.size, segment, settings.keep_frames)
+        record = prepare_walk(source, staging, settings.size, segment, settings.keep_frames)
     finally:
         cv2.setNumThreads(threads)
-    return key, outcome, workplace
+    return key, record, staging

@@ -15,7 +15,7 @@ STRIDING = 0.04  # above this, they clearly do
 
 
 def find_cycle(times: Array, frames: Images, course: Course) -> float | None:
-    """The frames in two steps, or None if the legs show no rhythm. `times` may have gaps."""
+    """Count the frames in two steps; None if the legs show no rhythm. `times` may have gaps."""
     width = _leg_width(frames)
     swing = np.sort(np.abs(_detrend(times, width)), axis=None)[len(width) // 2]
     if course == "across" and swing <= STANDING:
@@ -59,7 +59,7 @@ def _two_steps(change: Array) -> float | None:
 
 
 def _leg_width(frames: Images) -> Array:
-    """[frame, 1], between knee and ankle: clear of hands, and of shadows on the ground."""
+    """Measure [frame, 1] between knee and ankle: clear of hands, and of shadows on the ground."""
     size = frames.shape[1]
     covered = frames[:, round(0.7 * size) : round(0.93 * size)].max(axis=1) > 127
     margins = covered.argmax(axis=1) + covered[:, ::-1].argmax(axis=1)
@@ -67,13 +67,13 @@ def _leg_width(frames: Images) -> Array:
 
 
 def _detrend(times: Array, features: Array) -> Array:
-    """Less the straight line through time that a changing viewpoint adds."""
+    """Remove the straight line through time that a changing viewpoint adds."""
     time = (times - times.mean()).astype(features.dtype)
     return features - features.mean(axis=0) - np.outer(time, time @ features / (time @ time))
 
 
 def _change_by_lag(times: Array, features: Array) -> Array:
-    """The mean squared difference between frames 0, 1, 2, ... apart."""
+    """Measure the mean squared difference between frames 0, 1, 2, ... apart."""
     products = features @ features.T
     squares = products.diagonal()
     distances = squares[:, None] + squares - 2 * products
@@ -85,7 +85,7 @@ def _change_by_lag(times: Array, features: Array) -> Array:
 
 
 def _first_dip(change: Array, depth: float) -> float | None:
-    """The first lag at which the pose clearly comes back.
+    """Find the first lag at which the pose clearly comes back.
 
     That takes `depth` times the fall of the deepest dip up to a little past twice the lag.
     """
@@ -108,7 +108,7 @@ def _refine(change: Array, lag: int) -> float:
 
 
 def whole_cycles(times: Array, cycle: float) -> slice | None:
-    """The fullest stretch of as many whole cycles as fit; None if that lacks part of the cycle."""
+    """Choose the fullest stretch of as many whole cycles as fit; None if it lacks some phase."""
     span = times[-1] - times[0] + 1
     length = round((span + 0.5) // cycle * cycle)
     if length == 0:
@@ -123,7 +123,7 @@ def whole_cycles(times: Array, cycle: float) -> slice | None:
 
 
 def energy(times: Array, frames: Images, cycle: float) -> Images:
-    """The mean frame, with every phase of the cycle weighing the same despite missing frames."""
+    """Average the frames, with every phase of the cycle weighing the same despite missing ones."""
     apart = (times[:, None] - times).astype(np.float32) * np.float32(2 * np.pi / cycle)
     weights = 1 / np.exp(12 * (np.cos(apart) - 1)).sum(axis=1)
     mean = (weights / weights.sum()) @ frames.reshape(len(frames), -1).astype(np.float32)

@@ -18,7 +18,7 @@ PERSON = PRETRAINED.meta["categories"].index("person")
 
 
 class DeepLab:
-    """Takes weights for any of torchvision's three backbones, with Pascal VOC's 21 classes."""
+    """A segmenter on any of torchvision's three DeepLabv3s, with Pascal VOC's 21 classes."""
 
     def __init__(self, weights: Path | None) -> None:
         self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")

@@ -13,7 +13,7 @@ MAX_PARTS = 40  # the largest are kept, so that a frame of noise costs no more t
 
 @dataclass(slots=True)
 class Figure:
-    """Lengths are in frame heights from the frame's centre, whatever its resolution."""
+    """One person in a frame. Lengths are in frame heights, from the frame's centre."""
 
     x: float
     y: float
@@ -51,7 +51,7 @@ class _Blob:
 
 
 def find_figures(mask: Images, size: int) -> list[Figure]:
-    """The upright figures in a mask, with split parts joined and specks dropped."""
+    """Find the upright figures in a mask, with split parts joined and specks dropped."""
     left, top, width, height = cv2.boundingRect(mask)
     if height < MIN_HEIGHT:
         return []

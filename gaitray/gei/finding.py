@@ -23,7 +23,7 @@ _TOO_FEW = (
 
 
 def find_sources(root: Path, out: Path, pattern: str | None = None) -> tuple[list[Source], LeftOut]:
-    """`root` is a folder, one video or a manifest. Whatever lies in `out` is passed over."""
+    """Find and label the sources in a folder, one video or a manifest, passing over `out`."""
     if root.is_dir():
         sources, left_out = _scan(root, out)
     elif not root.exists():
@@ -88,9 +88,7 @@ def _read_manifest(path: Path) -> list[Source]:
             frames = [name for name in list_names(where) if name.lower().endswith(IMAGE_SUFFIXES)]
             if not frames:
                 raise InputError(f"{path}, row {line}: {item} holds no silhouette frames.")
-        labels["sequence"] = labels.get("sequence") or (
-            where.stem if frames is None else where.name
-        )
+        labels["sequence"] = labels.get("sequence") or (where.name if frames else where.stem)
         sources.append(Source(where, item, frames, labels))
     return sources
 

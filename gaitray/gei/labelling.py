@@ -22,7 +22,9 @@ _ID = re.compile(
 
 def label(sources: list[Source], root: Path, pattern: str | None) -> None:
     """Set each source's labels: by the pattern, by a published layout, or by the user's names."""
-    paths = [Path(os.path.normpath(one.named(one.path.absolute()))).as_posix() for one in sources]
+    paths = [
+        Path(os.path.normpath(one.walk_path(one.path.absolute()))).as_posix() for one in sources
+    ]
     if pattern is None:
         matches = list(map(match_published, paths))
     else:
@@ -39,7 +41,7 @@ def label(sources: list[Source], root: Path, pattern: str | None) -> None:
 
 
 def _loose(videos: list[Source]) -> list[Source]:
-    """Those in no subject's folder. One folder that holds several ids is only a wrapping."""
+    """Pick the videos that lie in no subject's folder, but at most in a wrapping one."""
     ids = {found[0] for video in videos if (found := _ID.search(_undated(video)))}
     folders = {video.path.parent for video in videos}
     wrapped = len(folders) == 1 and (len(ids) > 1 or name_no_people([folders.pop().name]))
@@ -51,10 +53,12 @@ def _undated(video: Source) -> str:
 
 
 def _label_by_name(videos: list[Source], root: Path) -> None:
-    """The subject is an id in the name, or else the name up to the first word that differs."""
+    """Take as the subject an id in the name, or else the name up to the first word that differs."""
     names = [_undated(video) for video in videos]
     words = {name: re.split(r"(?=[-_ ])", name) for name in names if not _ID.search(name)}
-    shared = _shared([[word.strip("-_ ").casefold() for word in name] for name in words.values()])
+    shared = _count_shared_start(
+        [[word.strip("-_ ").casefold() for word in name] for name in words.values()]
+    )
     # In cam1_ann and cam2_bob, the first word that differs is not the subject.
     longer = [[word.strip("-_ ") for word in name[shared:]] for name in words.values()]
     first, second = ({name[at] for name in longer if len(name) > 1} for at in (0, 1))
@@ -71,10 +75,10 @@ def _label_by_name(videos: list[Source], root: Path) -> None:
 
 
 def _label_by_folder(sources: list[Source], root: Path) -> None:
-    """`subject/walk.mp4`, `subject/walk/` or OpenGait's `subject/walk/view/`, however wrapped."""
-    paths = [source.named(Path(source.item)).parts for source in sources]
+    """Read `subject/walk.mp4`, `subject/walk/` or OpenGait's `subject/walk/view/`."""
+    paths = [source.walk_path(Path(source.item)).parts for source in sources]
     with_view = all(len(parts) >= 3 and re.fullmatch(r"\d{3}", parts[-1]) for parts in paths)
-    wrapping = _shared([parts[: -3 if with_view else -2] for parts in paths])
+    wrapping = _count_shared_start([parts[: -3 if with_view else -2] for parts in paths])
     wrapping += not with_view and is_wrapping([parts[wrapping:] for parts in paths])
     refuse_ambiguous(root, [parts[wrapping:] for parts in paths if parts[wrapping:]])
     for source, parts in zip(sources, paths, strict=True):
@@ -83,6 +87,5 @@ def _label_by_folder(sources: list[Source], root: Path) -> None:
         source.labels = {"subject": subject, "sequence": "-".join(rest) or "walk", **view}
 
 
-def _shared(names: Sequence[Sequence[str]]) -> int:
-    """How many parts all begin with."""
+def _count_shared_start(names: Sequence[Sequence[str]]) -> int:
     return len(list(takewhile(lambda parts: len(set(parts)) == 1, zip(*names, strict=False))))

@@ -13,14 +13,14 @@ from gaitray.errors import InputError
 from gaitray.gei import state
 from gaitray.gei.sources import Source
 from gaitray.gei.tables import remove_tables
-from gaitray.gei.walk import Outcome, gei_stem
+from gaitray.gei.walk import SourceRecord, gei_stem
 from gaitray.images import read_grey
 
 REPLACED = "replaced"  # where a GEI goes when the files that it was made from have changed
 _PASS = re.compile(r"(-pass\d+)?\.png$")
 
 
-class Output:
+class OutputFolder:
     """An output folder during one run. `sources` are this run's, by the key of their record."""
 
     def __init__(self, out: Path, records: state.Records, sources: dict[str, Source]) -> None:
@@ -63,36 +63,36 @@ class Output:
                 f"Add to them with --size {side}, or name a new folder."
             )
 
-    def workplace(self, key: str) -> Path:
+    def staging(self, key: str) -> Path:
         """Choose where a source's images are written: in place only if nothing can be there."""
         stem = self.out / gei_stem(self.sources[key])
         taken = any(Path(f"{stem}{end}.png").exists() for end in ("", "-pass1", "-pass2"))
         return self.out / state.FOLDER / "new" / key if taken or self._older.get(key) else self.out
 
-    def add(self, key: str, outcome: Outcome, workplace: Path) -> None:
+    def add(self, key: str, record: SourceRecord, staging: Path) -> None:
         """Put a source's new images in place of its older ones, which stay if it gave none."""
         for older in dict.fromkeys(self._older.get(key, ())):
             old = self.records.get(older)
-            if old and (outcome.geis or not old.geis):
-                self._remove(older, workplace, remade=old.content == self.sources[key].content)
-        if workplace != self.out:
-            for index in range(len(outcome.geis)):
-                self._clear(outcome.images(index), key, workplace)  # what no record knows of
-                for name in outcome.images(index):
-                    _move(workplace / name, self.out / name)
-            shutil.rmtree(workplace, ignore_errors=True)
-        self._save(key, outcome)
+            if old and (record.geis or not old.geis):
+                self._remove(older, staging, remade=old.content == self.sources[key].content)
+        if staging != self.out:
+            for index in range(len(record.geis)):
+                self._clear(record.images(index), key, staging)  # what no record knows of
+                for name in record.images(index):
+                    _move(staging / name, self.out / name)
+            shutil.rmtree(staging, ignore_errors=True)
+        self._save(key, record)
 
-    def earlier(self) -> list[Outcome]:
+    def earlier(self) -> list[SourceRecord]:
         """List what other sources gave, less the GEIs that the user has deleted."""
         kept = [self._existing(key) for key in self.records if key not in self.sources]
         kept = [old for old in kept if old.geis or (old.origin and Path(old.origin).exists())]
         return sorted(kept, key=lambda old: old.origin or str(old.geis[0]["path"]))
 
-    def _save(self, key: str, outcome: Outcome) -> None:
-        outcome.origin, outcome.content = self.sources[key].origin, self.sources[key].content
-        self.records[key] = outcome
-        state.save(self.out, key, outcome)
+    def _save(self, key: str, record: SourceRecord) -> None:
+        record.origin, record.content = self.sources[key].origin, self.sources[key].content
+        self.records[key] = record
+        state.save(self.out, key, record)
 
     def _is_whole(self, key: str) -> bool:
         old = self.records.get(key)
@@ -100,23 +100,23 @@ class Output:
             (self.out / name).exists() for i in range(len(old.geis)) for name in old.images(i)
         )
 
-    def _existing(self, key: str) -> Outcome:
+    def _existing(self, key: str) -> SourceRecord:
         old = self.records[key]
         there = [i for i, gei in enumerate(old.geis) if (self.out / str(gei["path"])).exists()]
         return replace(
             old, geis=[old.geis[i] for i in there], frames=[old.frames[i] for i in there]
         )
 
-    def _remove(self, key: str, workplace: Path, *, remade: bool) -> None:
+    def _remove(self, key: str, staging: Path, *, remade: bool) -> None:
         old = self.records.pop(key)
         for index in range(len(old.geis)):
             remove_tables(self.out)  # until the run ends, they would list what is gone
-            self._clear(old.images(index), key, workplace, remade=remade)
+            self._clear(old.images(index), key, staging, remade=remade)
         state.forget(self.out, key)
 
-    def _clear(self, names: list[str], key: str, workplace: Path, *, remade: bool = False) -> None:
+    def _clear(self, names: list[str], key: str, staging: Path, *, remade: bool = False) -> None:
         """Delete a GEI and its frames if they have been made again; otherwise set them aside."""
-        gei, new = self.out / names[0], workplace / names[0]
+        gei, new = self.out / names[0], staging / names[0]
         keep = gei.exists() and not (remade or (new.exists() and filecmp.cmp(gei, new, False)))
         self.set_aside += keep
         for name in names:
@@ -129,7 +129,7 @@ class Output:
             with suppress(OSError):
                 os.removedirs(folder)  # stops at the first that holds anything, `out` at the latest
 
-    def _clash(self, source: Source, old: Outcome) -> InputError:
+    def _clash(self, source: Source, old: SourceRecord) -> InputError:
         subject, walk = source.walk
         return InputError(
             f"{self.out / str(old.geis[0]['path'])}: is walk '{walk}' of subject '{subject}', made "
@@ -138,9 +138,9 @@ class Output:
         )
 
 
-def walk_names(outcome: Outcome) -> set[str]:
+def walk_names(record: SourceRecord) -> set[str]:
     """Give each `gei_stem` that would overwrite these GEIs, on a disk that ignores case too."""
-    paths = [str(gei["path"]).casefold() for gei in outcome.geis]
+    paths = [str(gei["path"]).casefold() for gei in record.geis]
     return {name for path in paths for name in (_PASS.sub("", path), path.removesuffix(".png"))}
 
 

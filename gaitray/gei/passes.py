@@ -34,7 +34,7 @@ class Pass:
     course: Course = "across"
 
     def overlaps(self, other: "Pass") -> bool:
-        """In time, by more than the glimpses at either end."""
+        """Tell whether two passes share more time than the glimpses at either end."""
         shared = min(self.last, other.last) - max(self.first, other.first)
         return shared > 0.1 * min(self.last - self.first, other.last - other.first)
 
@@ -78,7 +78,7 @@ def split_passes(track: Track) -> Iterator[Pass]:
 
 
 def _running_median(times: Array, values: Array, known: Array) -> list[Array]:
-    """Of each row, over its known values."""
+    """Take the running median of each row, over its known values."""
     reach = 10
     padded = np.pad(values[:, known], ((0, 0), (reach, reach)), "reflect")
     medians = np.sort(sliding_window_view(padded, 2 * reach + 1, axis=1))[..., reach]
@@ -106,7 +106,7 @@ def _course(place: Array) -> Course:
 
 
 def _moving(times: Array, place: Array) -> Array:
-    """False where someone who crosses the view has stopped."""
+    """Tell in which frames someone who crosses the view has not stopped."""
     if _course(place) != "across":
         return np.ones(len(times), bool)
     index = np.arange(len(times))
@@ -116,7 +116,7 @@ def _moving(times: Array, place: Array) -> Array:
 
 
 def _restore_gaps(times: Array, x: Array) -> Array:
-    """Times that count frames lost without trace, where steady motion shows them as jumps."""
+    """Add to the times any frames lost without trace, where steady motion shows them as jumps."""
     gaps = np.diff(times)
     speeds = np.diff(x) / gaps * np.sign(x[-1] - x[0])
     # Against the speed nearby, which perspective changes: first of all moves, then the usual ones.

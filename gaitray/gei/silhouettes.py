@@ -22,7 +22,7 @@ _NOT_MASKS = (
 def read_silhouettes(
     folder: Path, names: Sequence[str], left_out: list[tuple[str, str]]
 ) -> tuple[int, Frames]:
-    """The spacing of the frame numbers, and the masks, numbered in steps of that spacing."""
+    """Return the spacing of the frame numbers, and the masks, numbered in steps of it."""
     numbered = []
     for name in names:
         if match := _NUMBER.search(name.rpartition(".")[0]):

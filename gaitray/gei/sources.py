@@ -37,7 +37,7 @@ class Source:
     @cached_property
     def origin(self) -> str:
         """Where it lies, whichever folder above it was given to `prepare`."""
-        return str(self.named(self.path.resolve()) if self.frames else self.path.resolve())
+        return str(self.walk_path(self.path.resolve()) if self.frames else self.path.resolve())
 
     @cached_property
     def content(self) -> str:
@@ -48,7 +48,7 @@ class Source:
                 hashed.update(file.read(2**22) + str(file.seek(0, 2)).encode())
         return hashed.hexdigest()[:24]
 
-    def named(self, path: Path) -> Path:
+    def walk_path(self, path: Path) -> Path:
         """Reduce its path, or the end of it, to the walk's name, which patterns describe."""
         if self.frames:
             casia_b = CASIA_B_FRAME.match(self.frames[0])  # these may share a folder

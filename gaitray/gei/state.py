@@ -10,14 +10,14 @@ from pathlib import Path
 from gaitray.errors import InputError
 from gaitray.files import write_text
 from gaitray.gei.sources import Source
-from gaitray.gei.walk import Outcome
+from gaitray.gei.walk import SourceRecord
 from gaitray.images import list_names
 
 FOLDER = ".prepared"
 FORMAT = 2  # of the records; `upgrade` reads format 1
 METHOD = 3  # raise it whenever the same source would give other GEIs
 
-Records = dict[str, Outcome]  # by key
+Records = dict[str, SourceRecord]  # by key
 
 
 def claim(out: Path) -> None:
@@ -55,12 +55,12 @@ def read(out: Path) -> Records:
     records = {}
     for file in sorted((out / FOLDER).glob("[!.]*.json")):
         with suppress(ValueError, TypeError):
-            records[file.stem] = Outcome(**json.loads(file.read_text()))
+            records[file.stem] = SourceRecord(**json.loads(file.read_text()))
     return records
 
 
-def save(out: Path, key: str, outcome: Outcome) -> None:
-    write_text(out / FOLDER / f"{key}.json", json.dumps(asdict(outcome)))
+def save(out: Path, key: str, record: SourceRecord) -> None:
+    write_text(out / FOLDER / f"{key}.json", json.dumps(asdict(record)))
 
 
 def forget(out: Path, key: str) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from gaitray.files import write_csv
 from gaitray.gei.sources import LeftOut
-from gaitray.gei.walk import Outcome, Row, frame_path
+from gaitray.gei.walk import Row, SourceRecord, frame_path
 
 
 @dataclass(frozen=True)
@@ -58,24 +58,24 @@ def remove_tables(out: Path) -> None:
 
 def write_tables(
     out: Path,
-    earlier: list[Outcome],
-    current: list[Outcome],
+    earlier: list[SourceRecord],
+    current: list[SourceRecord],
     unread: LeftOut,
     *,
     reused: int,
     set_aside: int,
 ) -> Summary:
     """List what other sources gave earlier, and then what this run's did."""
-    outcomes = earlier + current
-    geis = [gei for outcome in outcomes for gei in outcome.geis]
+    records = earlier + current
+    geis = [gei for record in records for gei in record.geis]
     frames: list[Row] = [
         {**gei, "path": frame_path(gei, number), "frame": number}
-        for outcome in outcomes
-        for gei, numbers in zip(outcome.geis, outcome.frames, strict=True)
+        for record in records
+        for gei, numbers in zip(record.geis, record.frames, strict=True)
         for number in numbers
     ]
-    left_out = unread + [entry for outcome in outcomes for entry in outcome.left_out]
-    thinned = [entry for outcome in outcomes for entry in outcome.thinned]
+    left_out = unread + [entry for record in records for entry in record.left_out]
+    thinned = [entry for record in records for entry in record.thinned]
     omissions: list[Row] = [{"item": item, "reason": why} for item, why in left_out + thinned]
     _write(out / "left_out.csv", omissions, ["item", "reason"])
     _write(out / "manifest.csv", geis, ["path", "subject", "sequence", "cycle_frames"])
@@ -91,9 +91,9 @@ def write_tables(
         subjects=tuple(dict.fromkeys(str(gei["subject"]) for gei in geis)),
         frames=len(frames),
         left_out=dict(Counter(reason for _, reason in left_out)),
-        dropped_frames=sum(outcome.dropped_frames for outcome in outcomes),
-        kept=sum(len(outcome.geis) for outcome in earlier),
-        without_frames=sum(bool(frames) and not kept for o in outcomes for kept in o.frames),
+        dropped_frames=sum(record.dropped_frames for record in records),
+        kept=sum(len(record.geis) for record in earlier),
+        without_frames=sum(bool(frames) and not kept for o in records for kept in o.frames),
         set_aside=set_aside,
     )
 

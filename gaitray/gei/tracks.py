@@ -25,7 +25,7 @@ class Track:
         self.figures.append(figure)
 
     def miss(self, time: int, figure: Figure) -> float:
-        """How far the figure is from where this person should be; within 1 it could be them."""
+        """Measure how far a figure is from where this person should be; within 1 may be them."""
         last = self.figures[-1]
         across = abs(figure.x - last.x - self.speed * (time - self.times[-1]))
         height = max(last.height, figure.height)
@@ -37,7 +37,7 @@ class Track:
 
 
 def follow(frames: Iterable[tuple[int, list[Figure]]], patience: float) -> Iterator[Track]:
-    """Each track as it ends, which is once its person is unseen for `patience` frames."""
+    """Yield each track as it ends, which is once its person is unseen for `patience` frames."""
     live: list[Track] = []
     for time, figures in frames:
         for track in list(live):
@@ -62,7 +62,7 @@ def follow(frames: Iterable[tuple[int, list[Figure]]], patience: float) -> Itera
 
 
 def _people(rivals: list[Track], time: int, patience: float) -> list[Track]:
-    """Of the tracks that claim one figure, those that are not stray parts of the others."""
+    """Keep those tracks that claim one figure and are not stray parts of the others."""
     main = max(rivals, key=lambda track: len(track.times) * track.figures[-1].area)
     return [main] + [
         track

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import cv2
@@ -45,16 +46,16 @@ def upgrade(out: Path, records: state.Records, sources: dict[str, Source], now: 
 
 def _former_keys(source: Source, then: Settings, now: Settings) -> Iterator[tuple[str, bool]]:
     """Yield each key that the source may have had, and whether its labels and settings hold."""
-    parts = source.named(Path(source.item)).parts or (source.path.name,)
+    parts = source.walk_path(Path(source.item)).parts or (source.path.name,)
     # A layout that was not yet known had one of its folders taken for the subject.
     by_folder = [
         {"subject": part, "sequence": "-".join(parts[level + 1 :]) or "walk"}
         for level, part in enumerate(parts)
     ]
-    for labels in source.labels, *by_folder:
-        for settings in dict.fromkeys([then, then._replace(segmenter="background", weights=None)]):
-            key = state.record_key(replace(source, labels=labels), settings.of(source), _METHOD)
-            yield key, labels == source.labels and settings.of(source) == now.of(source)
+    usual = then._replace(segmenter="background", weights=None).for_source(source)
+    for labels, settings in product([source.labels, *by_folder], {then.for_source(source), usual}):
+        key = state.record_key(replace(source, labels=labels), settings, _METHOD)
+        yield key, labels == source.labels and settings == now.for_source(source)
 
 
 def _crosses(source: Source, settings: Settings) -> bool:

@@ -20,11 +20,11 @@ Frames = Iterator[tuple[int, Array]]  # each with its number, which counts dropp
 
 
 class UnusableSourceError(InputError):
-    """The reason why one video or folder is left out."""
+    """Raised with the reason why one video, pickle or folder is left out."""
 
 
 def read_video(path: Path) -> tuple[float, Frames]:
-    """The frame rate, and the frames in BGR."""
+    """Open a video, and return its frame rate and its frames in BGR."""
     capture = _open(path, cv2.CAP_PROP_N_THREADS, 1)
     if not capture.isOpened():
         raise UnusableSourceError("is cut short or is not a video; copy it again")
@@ -64,7 +64,7 @@ def _frames(path: Path, capture: cv2.VideoCapture, rate: float) -> Frames:
 
 
 def _pixel_shape(capture: cv2.VideoCapture) -> float:
-    """Width over height, which is not 1 in many camcorders. OpenCV only turns frames upright."""
+    """Find a pixel's width over its height: not 1 in many camcorders, and OpenCV ignores it."""
     width, height = capture.get(cv2.CAP_PROP_SAR_NUM), capture.get(cv2.CAP_PROP_SAR_DEN)
     if min(width, height) <= 0 or max(width, height) > 3 * min(width, height):  # unset, or junk
         return 1
@@ -72,7 +72,7 @@ def _pixel_shape(capture: cv2.VideoCapture) -> float:
 
 
 def _is_whole_matroska(path: Path) -> bool:
-    """MKV and WebM give the length of their longest track, often the sound, but also their size."""
+    """Check an MKV or WebM by its stated size, since its length is often that of the sound."""
     with path.open("rb") as file:
         head = file.read(128)
     found = re.match(rb"\x1a\x45\xdf\xa3.*?\x18\x53\x80\x67\x01(.{7})", head, re.DOTALL)
@@ -80,7 +80,7 @@ def _is_whole_matroska(path: Path) -> bool:
 
 
 def _is_trimmed(path: Path, promised: float) -> bool:
-    """Trimming without re-encoding leaves a lead-in, whose frames are counted but not shown."""
+    """Detect the lead-in, counted but not shown, that trimming without re-encoding leaves."""
     frames, packets = _open(path), _open(path, cv2.CAP_PROP_FORMAT, -1)
     after_key_frame = frames.grab() and frames.get(cv2.CAP_PROP_FRAME_TYPE) in (ord("P"), ord("B"))
     return after_key_frame and sum(iter(packets.grab, False)) >= promised

@@ -38,13 +38,12 @@ class Settings(NamedTuple):
     segmenter: str
     weights: tuple[int, int] | None  # the stamp of their file
 
-    def of(self, source: Source) -> object:
-        """Give those that bear on this source."""
+    def for_source(self, source: Source) -> object:
         return self.size, self.keep_frames, self[2:] if source.is_video else None
 
 
 @dataclass
-class Outcome:
+class SourceRecord:
     geis: list[Row] = field(default_factory=list)
     frames: list[list[int]] = field(default_factory=list)  # the numbers of those kept, a GEI
     left_out: LeftOut = field(default_factory=list)
@@ -71,7 +70,7 @@ def frame_path(gei: Row, number: int) -> str:
 
 def prepare_walk(
     source: Source, out: Path, size: int, segment: Segmenter, keep_frames: bool
-) -> Outcome:
+) -> SourceRecord:
     bad_files: LeftOut = []
     out.mkdir(parents=True, exist_ok=True)
     # Who the walker is shows only at the end; till then the frames wait on disk.
@@ -87,17 +86,17 @@ def prepare_walk(
                 spacing, masks = read_silhouettes(source.path, source.frames, bad_files)
             passes, blank = _find_passes(masks, rate, size, spool if keep_frames else None)
         except UnusableSourceError as error:
-            return Outcome(left_out=[(source.item, str(error))])
+            return SourceRecord(left_out=[(source.item, str(error))])
 
-        outcome = Outcome(left_out=[(f"{source.item}/{name}", why) for name, why in bad_files])
+        record = SourceRecord(left_out=[(f"{source.item}/{name}", why) for name, why in bad_files])
         if not passes:
-            outcome.left_out.append((source.item, _NO_WALKER))
+            record.left_out.append((source.item, _NO_WALKER))
         kept = []
         subtracted = source.is_video and segment is subtract_background
         for found, reason in _judge(list(passes), source.layout in _ONE_WALK, subtracted):
             if reason:
                 place = f"frames {found.first * spacing}-{found.last * spacing}"
-                outcome.left_out.append((f"{source.item}, {place}", reason))
+                record.left_out.append((f"{source.item}, {place}", reason))
             else:
                 kept.append(found)
         for index, found in enumerate(kept, 1):
@@ -109,22 +108,22 @@ def prepare_walk(
             for number in numbers:
                 frame = np.frombuffer(spool.read(size * size), np.uint8).reshape(size, size)
                 write_png(out / frame_path(row, number), frame)
-            outcome.geis.append(row)
-            outcome.frames.append(numbers)
-            outcome.by_shape += [str(row["path"])] * found.by_shape
+            record.geis.append(row)
+            record.frames.append(numbers)
+            record.by_shape += [str(row["path"])] * found.by_shape
 
     flaws = sum((found.flaws for found in kept), Counter({"without a walker": blank}))
     if kept and flaws:
-        outcome.dropped_frames = flaws.total()
+        record.dropped_frames = flaws.total()
         counts = ", ".join(f"{count} {reason}" for reason, count in flaws.items())
-        outcome.thinned.append((f"{source.item}, single frames", counts))
-    return outcome
+        record.thinned.append((f"{source.item}, single frames", counts))
+    return record
 
 
 def _find_passes(
     masks: Frames, rate: float, size: int, spool: IO[bytes] | None
 ) -> tuple[dict[Pass, int], int]:
-    """Each pass with where its frames lie in the spool, and the number of empty frames."""
+    """Find each pass and where its frames lie in the spool, and count the empty frames."""
     blank = 0
 
     def sightings() -> Iterator[tuple[int, list[Figure]]]:
@@ -145,7 +144,7 @@ def _find_passes(
 
 
 def _judge(passes: list[Pass], one_walk: bool, subtracted: bool) -> list[tuple[Pass, str]]:
-    """In order of time, each with the reason to leave it out, or an empty one."""
+    """Pair each pass, in order of time, with the reason to leave it out, or an empty one."""
     walker: list[Pass] = []
     verdicts = []
     for found in sorted(passes, key=lambda found: -found.prominence):
@@ -180,7 +179,7 @@ def _describe(source: Source, found: Pass, index: int, count: int, spacing: int)
 
 
 def _file_name(text: str) -> str:
-    """Safe on any system, and different for different texts."""
+    """Make a name that is safe on any system, and different for different texts."""
     name = re.sub(r"[^\w() -]| $", lambda match: f"%{ord(match[0]):02X}", text)
     whole = name.encode()
     return name if len(whole) <= 120 else f"{name[:24]}-{hashlib.sha256(whole).hexdigest()[:16]}"

@@ -13,7 +13,7 @@ _NUMBER = re.compile(r"(\d+)")
 
 
 def list_names(root: Path) -> list[str]:
-    """Each file under `root` as `a/b.png`, and each empty folder as `a/`; no system clutter."""
+    """List each file under `root` as `a/b.png` and each empty folder as `a/`, without clutter."""
 
     def visit(folder: Path, prefix: str, parents: frozenset[Path]) -> list[str]:
         real = folder.resolve()
@@ -41,7 +41,7 @@ def list_names(root: Path) -> list[str]:
 
 
 def _natural(entry: os.DirEntry[str]) -> tuple[list[str | int], str]:
-    """Puts 2 before 10. With natsort's key, sorting costs a third as much as decoding."""
+    """Sort 2 before 10. With natsort's key, sorting costs a third as much as decoding."""
     parts = _NUMBER.split(entry.name)
     parts[1::2] = map(int, parts[1::2])
     return parts, entry.name

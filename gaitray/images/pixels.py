@@ -17,7 +17,7 @@ MAX_PIXELS = 40_000_000  # above an 8K frame
 
 
 class UnreadableImageError(InputError):
-    """Keeps the reason apart from the name, for lists of what was left out."""
+    """An unusable image. The reason stays apart from the name, for lists of what was left out."""
 
     def __init__(self, path: Path | str, reason: str) -> None:
         super().__init__(path, reason)
@@ -28,7 +28,7 @@ class UnreadableImageError(InputError):
 
 
 def read_grey(path: Path | str) -> Images:
-    """A mask or a GEI in any encoding, as 0 to 255. Shades are kept; a mask's "on" is 255."""
+    """Read a mask or a GEI in any encoding as 0 to 255. Shades are kept; a mask's "on" is 255."""
     try:
         with open(path, "rb", buffering=0) as file:  # noqa: PTH123 (a Path costs a tenth more)
             data = file.read()
@@ -53,7 +53,7 @@ def to_grey(image: Array) -> Images:
 
 
 def _count_pixels(data: bytes) -> int:
-    """From the header alone, so that a huge image is never decoded. 0 if it is no image."""
+    """Read the size from the header, so that a huge image is never decoded; 0 if it is none."""
     if data.startswith(b"\x89PNG") and len(data) >= 24:
         width, height = struct.unpack_from(">II", data, 16)
         return width * height
@@ -107,14 +107,14 @@ def write_png(path: Path, image: Images) -> None:
 
 
 def digest(image: Images) -> str:
-    """A short hash of the pixels and their shape, whatever file they came from."""
+    """Hash the pixels and their shape, whatever file they came from."""
     hashed = hashlib.sha256(repr(image.shape).encode())
     hashed.update(np.ascontiguousarray(image).data)
     return hashed.hexdigest()[:16]
 
 
 def resize(images: Images, size: int) -> Images:
-    """[image, side, side] to [image, size, size]."""
+    """Scale [image, side, side] to [image, size, size]."""
     if images.shape[1:] == (size, size):
         return images
     method = cv2.INTER_AREA if size < images.shape[1] else cv2.INTER_LINEAR

@@ -13,7 +13,7 @@ _PIXELS_AT_ONCE = 2**19
 
 
 def facing(gei: Images) -> float:
-    """About -0.05 if the walker faces left, 0.05 if right, near 0 if frontal or unclear.
+    """Measure the way a GEI faces: about -0.05 if left, 0.05 if right, 0 if frontal or unclear.
 
     Knees and toes lie ahead of the calves, and the head ahead of the shoulders. The value is that
     lead as a share of the walker's height; mirroring the GEI negates it.
@@ -22,7 +22,7 @@ def facing(gei: Images) -> float:
 
 
 def poses(geis: Images) -> Array:
-    """[(facing, stride), image]. `stride` is the spread of the shins, in heights of the walker."""
+    """Measure [(facing, stride), image]. `stride` is the shins' spread, in the walker's heights."""
     step = max(_PIXELS_AT_ONCE // geis[0].size, 1)
     return np.hstack([_poses(geis[start : start + step]) for start in range(0, len(geis), step)])
 

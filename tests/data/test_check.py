@@ -44,7 +44,7 @@ def test_every_kind_of_warning_is_a_sentence_with_its_count(faulty, folder):
         "6 without gender.",
         "Subjects that are in the label table but have no image: 1.",
         "Images that duplicate another of the same subject, and were kept: 1 of 49.",
-        "Outlying images, which look like no other subject's and were kept: 1 of 49.",
+        "Outlying images, unlike other subjects', that were kept: 1 of 49.",
         "Images that faced right and were turned to face left: 1 of 49.",
     ]
     assert warnings(check(load(folder() / "s4"))) == []

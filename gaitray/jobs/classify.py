@@ -37,7 +37,7 @@ class Fit(Job):
         inputs = np.concatenate([part.for_model(runner, model, self.spec) for part in self.parts])
         classes, labels = np.unique(self.labels.codes, return_inverse=True)
         context = runner.context(self.key, self.spec.pretrained)
-        weights = runner.timed(model.fit, inputs, labels, context, kind="fit")
+        weights = runner.fit(model.fit, inputs, labels, key=self.key, context=context)
         return Output(weights, {"classes": classes.tolist()})
 
 

@@ -39,7 +39,7 @@ class Restore(Job):
     def run(self, runner: JobRunner) -> Output:
         context = runner.context(self.seed_key or self.key, self.spec.pretrained)
         restorer, train = self.spec.resolve(runner), runner.samples.images(self.train)
-        restore = runner.timed(restorer.fit, train, self.occlusions, context, kind="fit")
+        restore = runner.fit(restorer.fit, train, self.occlusions, key=self.key, context=context)
         clean = runner.samples.images(self.targets)
         arrays = {}
         for number, occlusion in enumerate(self.occlusions):

@@ -4,7 +4,7 @@ import platform
 import time
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 from gaitray.arrays import Weights
 from gaitray.jobs.base import Job
+from gaitray.jobs.checkpoints import StoredCheckpoints, checkpoint_seconds
 from gaitray.jobs.samples import Samples
 from gaitray.model import Context
 from gaitray.store import Output, Store
@@ -33,26 +34,42 @@ class JobRunner:
     user_code: UserCode | None = None  # a worker installs it before it unpickles a job
     device: str = "cpu"
     on_progress: Callable[[float], None] | None = None  # told the share done after every step
+    checkpoint_seconds: float = field(default_factory=checkpoint_seconds)
     _recent: tuple[Any, Any] | None = None
     _seconds: Counter[str] = field(default_factory=Counter)
     _remarks: list[str] = field(default_factory=list)
+    _curves: dict[str, dict[int, float]] = field(default_factory=dict)
+    _checkpoints: list[StoredCheckpoints] = field(default_factory=list)
 
     def run(self, job: Job) -> None:
         """Runs a job and stores its output, unless a worker that was lost has done so."""
         if self.store.has(job.key):
             return
         started, start = time.time(), time.perf_counter()
-        self._seconds, self._remarks = Counter(), []
+        self._seconds, self._remarks, self._curves, self._checkpoints = Counter(), [], {}, []
         output = job.run(self)
         remarks = {REMARKS: " ".join(dict.fromkeys(self._remarks))} if self._remarks else {}
         facts = {
             "started": started,
             "seconds": time.perf_counter() - start,
             "model_seconds": self._seconds.total(),
-            "fit_seconds": self._seconds["fit"],
+            "fit_seconds": self._seconds["fit"] + sum(c.earlier_seconds for c in self._checkpoints),
+            "curves": {name: sorted(points.items()) for name, points in self._curves.items()},
             "made_with": _provenance(self.device) | remarks,
         }
         self.store.save(job.key, Output(output.arrays, output.notes | facts))
+        for checkpoints in self._checkpoints:
+            checkpoints.discard()
+
+    def fit(self, fit: Callable[..., T], *data: Any, key: str, context: Context) -> T:
+        """Calls a model's `fit`, with checkpoints under `key` and its curves kept."""
+
+        def log(name: str, step: int, value: float) -> None:
+            self._curves.setdefault(name, {})[int(step)] = float(value)
+
+        kept = StoredCheckpoints(self.store, key, self.device, self.checkpoint_seconds)
+        self._checkpoints.append(kept)
+        return self.timed(fit, *data, replace(context, checkpoints=kept, log=log), kind="fit")
 
     def timed(self, call: Callable[..., T], *arguments: Any, kind: str = "apply") -> T:
         """Calls a model. The job's notes tell this time from the rest."""

@@ -11,6 +11,7 @@ from gaitray.files import write_csv
 from gaitray.results.predictions import PredictionWriter
 from gaitray.results.progress import Progress
 from gaitray.results.tables import Results, write_optional
+from gaitray.results.training import training_tables
 from gaitray.store import DamagedError
 
 _MEASURES = ["psnr", "ssim", "psnr_hidden"]
@@ -24,6 +25,8 @@ def collect(progress: Progress, folder: Path) -> Results:
     generated = progress.record.generated
     write_csv(folder / "restoration.csv", _restoration(progress).assign(generated=generated))
     write_optional(folder, "candidates.csv", _candidates(progress).assign(generated=generated))
+    for name, table in zip(("models.csv", "curves.csv"), training_tables(progress), strict=True):
+        write_optional(folder, name, table.assign(generated=generated))
     provenance = progress.record.provenance | _provenance(progress, made_with)
     progress.record.model_copy(update={"provenance": provenance}).save(folder)
     return Results(folder)

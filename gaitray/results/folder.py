@@ -22,7 +22,9 @@ from gaitray.store import Store
 
 DATA_CHECK, CONTACT_SHEET = "data-check.csv", "contact-sheet.png"  # what `check` writes
 # Tables that only some studies have, so a user's file may bear the name: how ours begin.
-OPTIONAL = {"candidates.csv": b"model,scope,protocol,", "identification.csv": b"task,backbone,"}
+OPTIONAL = {"candidates.csv": b"model,scope,protocol,"} | dict.fromkeys(
+    ("identification.csv", "models.csv", "curves.csv"), b"task,backbone,train_on,"
+)
 # What `export` hands out and MLflow keeps. None of it holds a picture or a model of a person.
 # The study file is not among them: its paths and comments are the author's own.
 _SHAREABLE = (

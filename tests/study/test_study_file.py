@@ -1,10 +1,14 @@
+import textwrap
+from contextlib import nullcontext
+
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from gaitray import InputError, shipped
 from gaitray.spec.study import read_study
-from tests.helpers import PLUGIN, planned, write_study
+from tests.helpers import PLUGIN, planned, write_geis, write_study
 
 BASE = "data: {path: generated}\ntasks: [gender]\n"
 
@@ -147,3 +151,40 @@ def test_a_copy_of_a_shipped_file_is_used_in_its_place(tmp_path, monkeypatch):
     assert read_study("demo").backbones["knn"].space["neighbours"].choices == (7,)
     with pytest.raises(InputError, match="run `gaitray init casia-b`"):
         planned("casia-b", tmp_path / "out")
+
+
+ALIASES = "".join(f"- &a{n + 1} [{', '.join([f'*a{n}'] * 9)}]\n" for n in range(6))
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (f"? - &a0 x\n{textwrap.indent(ALIASES, '  ')}: 1", "a key must be plain text"),
+        (f"- &a0 x\n{ALIASES}", "more than the limit"),
+        (f"- &a0 {'x' * 500_000}\n- [{', '.join(['*a0'] * 100)}]", "more than the limit"),
+    ],
+    ids=["in a key", "in a value", "of a long text"],
+)
+def test_aliases_cannot_blow_a_file_up(tmp_path, text, expected):
+    (tmp_path / "study.yaml").write_text(text)
+    with pytest.raises(InputError, match=expected):
+        read_study(tmp_path / "study.yaml")
+
+
+@pytest.mark.parametrize(
+    ("task", "refused"),
+    [
+        *((task, True) for task in ("age_years", "Age (years)", "height", "metres", "weight")),
+        *((task, False) for task in ("age", "grade", "view", {"height": "classes"})),
+    ],
+    ids=str,
+)
+def test_a_number_is_not_taken_for_classes(tmp_path, task, refused):
+    table = write_geis(tmp_path / "data", subjects=12)
+    n = pd.factorize(table["subject"])[0]
+    numbers = {"age": 8 * n, "height": 160 + n % 3, "metres": 1.5 + n / 20, "grade": n % 3 + 1}
+    table = table.assign(**numbers, weight=[f"{60 + one} kg" for one in n], view=18 * (n % 3))
+    table.to_csv(tmp_path / "data/manifest.csv", index=False)
+    study = write_study(tmp_path, data={"path": "data"}, tasks=[task])
+    with pytest.raises(InputError, match="predicting a number") if refused else nullcontext():
+        assert [len(names) for names in planned(study)[0].cohort.classes.values()] == [3]

@@ -86,5 +86,5 @@ def read_pretrained(path: Path) -> Weights:
     except (OSError, SafetensorError, TypeError) as error:
         raise InputError(
             f"{path}: cannot read these weights ({error}). "
-            "Use a safetensors file in float32, float16 or bfloat16."
+            "Use safetensors in float32, float16 or bfloat16; pickles (.pt) are never opened."
         ) from error

@@ -4,9 +4,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import cv2
+import numpy as np
+
 from gaitray.arrays import Array, Images, Weights
 from gaitray.keys import key_names
-from gaitray.model import Context, Model
+from gaitray.model import MAX_SIZE, Context, Model
 
 Predictor = Callable[[Array], Array]
 
@@ -50,3 +53,23 @@ class Classifier(Model, ABC):
 
     def extractors(self) -> tuple[Extractor, ...]:
         return ()
+
+
+@key_names("PixelClassifier", "size")
+@dataclass(frozen=True, kw_only=True)
+class PixelClassifier(Classifier):
+    """A classifier of raw pixels."""
+
+    size: int | None = None  # None: the data's size, but at most 64
+
+    def __post_init__(self) -> None:
+        self.check_ranges(size=(2, MAX_SIZE))
+
+    def rows(self, images: Images) -> Array:
+        """Bytes [image, pixel]."""
+        size = self.size or min(images.shape[-1], 64)
+        if images.shape[1:] != (size, size):
+            images = np.stack(
+                [cv2.resize(image, (size, size), interpolation=cv2.INTER_AREA) for image in images]
+            )
+        return images.reshape(len(images), size * size)

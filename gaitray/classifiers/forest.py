@@ -7,8 +7,7 @@ from typing import Literal
 import numpy as np
 
 from gaitray.arrays import Array, Weights
-from gaitray.classifiers.base import Predictor
-from gaitray.classifiers.pixels import PixelClassifier
+from gaitray.classifiers.base import PixelClassifier, Predictor
 from gaitray.keys import key_names
 from gaitray.model import Context
 

@@ -24,18 +24,8 @@ _REGIONS = ("body", "arms", "legs")
 _TAIL = "tail."  # starts the names of the fine-tuned weights
 
 
-@key_names(
-    "DenseNetFusion",
-    "regions",
-    "body",
-    "arms",
-    "legs",
-    "trunk",
-    "weights",
-    "size",
-    "epochs",
-    "shrinkage",
-)
+@key_names("DenseNetFusion", "regions", "body", "arms", "legs", "trunk", "weights", "size",
+           "epochs", "shrinkage")  # fmt: skip
 @dataclass(frozen=True, kw_only=True)
 class DenseNetFusion(TrainedClassifier):
     """Inputs are the extractors' outputs: [sample, region, ...]."""
@@ -105,8 +95,7 @@ class DenseNetFusion(TrainedClassifier):
         from torch import nn
 
         from gaitray.training.batches import resident
-        from gaitray.training.device import place, seeded
-        from gaitray.training.weights import weights_of
+        from gaitray.training.device import place, seeded, weights_of
 
         tail = self._tail(given(context), context)
         features = _through(tail, context)
@@ -126,11 +115,10 @@ class DenseNetFusion(TrainedClassifier):
     def _features(self, weights: Weights, context: Context) -> Predictor:
         if not self.epochs:
             return lambda inputs: inputs.mean(1)
-        from gaitray.training.weights import load_weights
+        from gaitray.training.device import load_weights
 
         tail = self._tail(None, context)
-        names = [name for name in weights if name.startswith(_TAIL)]
-        load_weights(tail, {name.removeprefix(_TAIL): weights[name] for name in names})
+        load_weights(tail, {name: weights[_TAIL + name] for name in tail.state_dict()})
         return _through(tail, context)
 
     def _tail(self, pretrained: Weights | None, context: Context) -> nn.Module:

@@ -69,10 +69,9 @@ class NetworkClassifier(TrainedClassifier):
         return seen[-1].flatten(1)
 
     def fit(self, inputs: Array, labels: Array, context: Context) -> Weights:
-        from gaitray.training.augment import jitter
-        from gaitray.training.batches import resident, to_pixels
-        from gaitray.training.device import place, seeded
-        from gaitray.training.weights import weights_of
+        from gaitray.training.batches import resident
+        from gaitray.training.device import place, seeded, weights_of
+        from gaitray.training.pixels import jitter, to_pixels
 
         classes = 1 if labels.dtype.kind == "f" else int(labels.max()) + 1  # 1: a number
         images, size = resident(inputs, context.device), self.size or inputs.shape[-1]
@@ -97,8 +96,7 @@ class NetworkClassifier(TrainedClassifier):
     def _load(
         self, weights: Weights, output: Callable[[nn.Module, Tensor], Tensor], context: Context
     ) -> Predictor:
-        from gaitray.training.device import place, seeded
-        from gaitray.training.weights import load_weights
+        from gaitray.training.device import load_weights, place, seeded
 
         classes, size = weights[_SHAPE].tolist()
         with seeded(context):
@@ -110,8 +108,8 @@ class NetworkClassifier(TrainedClassifier):
 def _on_images(
     network: nn.Module, output: Callable[[nn.Module, Tensor], Tensor], size: int, context: Context
 ) -> Predictor:
-    from gaitray.training.batches import to_pixels
     from gaitray.training.inference import infer
+    from gaitray.training.pixels import to_pixels
 
     def of_bytes(chunk: Tensor) -> Tensor:
         return output(network, to_pixels(chunk, size))

@@ -33,7 +33,7 @@ def weights_file(name: str, local: Path | None) -> Path:
     """The user's file, else the copy downloaded earlier, else a download."""
     source = repository(name)
     if local is not None:
-        return _checked(Path(local))
+        return Path(local)
     if source is None:
         raise InputError(
             f"timm has no pretrained weights for '{name}'. Set `weights` to a safetensors file."
@@ -50,19 +50,6 @@ def weights_file(name: str, local: Path | None) -> Path:
             f"the pretrained weights of '{name}' are not stored here and could not be downloaded "
             f"({type(error).__name__}). Fetch https://huggingface.co/{source}/resolve/main/{_FILE} "
             "on another machine, and set the backbone's `weights` to that file."
-        ) from error
-
-
-def _checked(path: Path) -> Path:
-    from safetensors import SafetensorError, safe_open
-
-    try:
-        with safe_open(path, "numpy"):
-            return path
-    except (OSError, SafetensorError) as error:
-        raise InputError(
-            f"{path}: cannot read these weights ({error}). Set `weights` to a safetensors file; "
-            "pickled checkpoints (.pt, .pth, .bin) are never opened."
         ) from error
 
 

@@ -70,9 +70,9 @@ class TrainedClassifier(Classifier):
         apply: Predictor,
     ) -> None:
         """Train in place, inside `seeded`. `draw` maps indices into `labels` to a batch."""
-        from gaitray.training.batch_norm import settle
         from gaitray.training.batches import resident, sampled
         from gaitray.training.device import seeded
+        from gaitray.training.inference import settle
         from gaitray.training.learner import Learner
         from gaitray.training.loop import train
 
@@ -94,5 +94,5 @@ class TrainedClassifier(Classifier):
                 settle(network, map(draw, islice(batches(), count)))
             return apply
 
-        train(step, batches(), steps, context, lambda x: settled()(x), [learner], self.replayable)
+        train(step, batches(), steps, context, settled, [learner], self.replayable)
         settled()

@@ -54,17 +54,14 @@ class RegionFeatures(Extractor):
     def load(self, context: Context) -> Callable[[Images], Array]:
         from torch import nn
 
-        from gaitray.training.batches import to_pixels
         from gaitray.training.densenet import Tail, frozen_part
         from gaitray.training.device import place, seeded
         from gaitray.training.inference import infer
-        from gaitray.training.normalise import Normalise
+        from gaitray.training.pixels import Normalise, to_pixels
 
         with seeded(context):
             trunk = create(self.trunk, self.size, given(context), num_classes=0)
-        network = nn.Sequential(
-            Normalise(trunk.pretrained_cfg["mean"], trunk.pretrained_cfg["std"])
-        )
+        network = nn.Sequential(Normalise(trunk.pretrained_cfg))
         if architecture(self.trunk) in DENSENETS:
             network.extend([frozen_part(trunk), *([Tail(trunk)] if self.pooled else [])])
         else:

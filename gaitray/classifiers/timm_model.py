@@ -29,27 +29,22 @@ class TimmModel(NetworkClassifier):
     def _starts_trained(self) -> bool:
         return self.pretrained or self.weights is not None
 
-    @property
-    def _channels(self) -> int:
-        return 3 if self._starts_trained else 1
-
     def pretrained_file(self) -> Path | None:
         return weights_file(self.model, self.weights) if self._starts_trained else None
 
     def check(self, size: int) -> None:
-        options = {"num_classes": 2, "in_chans": self._channels}
-        check_model(self.model, self.size or size, self.weights, **options)
+        channels = 3 if self._starts_trained else 1
+        check_model(self.model, self.size or size, self.weights, num_classes=2, in_chans=channels)
 
     def build(self, classes: int, size: int, weights: Weights | None = None) -> nn.Module:
         from torch import nn
 
         from gaitray.training.convolutions import accelerate
-        from gaitray.training.normalise import Normalise
+        from gaitray.training.pixels import Normalise
 
-        channels = self._channels
+        channels = 3 if self._starts_trained else 1
         network: Any = create(self.model, size, weights, num_classes=classes, in_chans=channels)
-        mean, deviation = (network.pretrained_cfg[key][:channels] for key in ("mean", "std"))
-        return nn.Sequential(Normalise(mean, deviation), accelerate(network))
+        return nn.Sequential(Normalise(network.pretrained_cfg, channels), accelerate(network))
 
     def build_for_training(self, classes: int, size: int, context: Context) -> nn.Module:
         return self.build(classes, size, given(context) if self._starts_trained else None)

@@ -35,6 +35,6 @@ class Best(Restorer):
         )
 
     def fit(self, images: Images, occlusions: Sequence[Occlusion], context: Context) -> Restore:
-        from gaitray.restorers.best_training import fit_best
+        from gaitray.restorers import best_training
 
-        return fit_best(self, images, occlusions, context)
+        return best_training.fit(self, images, occlusions, context)

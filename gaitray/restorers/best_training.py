@@ -1,11 +1,12 @@
-"""How `best` is trained and applied."""
+"""The network of `best`, and how it is trained and applied."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+from torch.nn import functional
 from torch.optim.lr_scheduler import LambdaLR
 
 from gaitray.arrays import Images, Masks
@@ -13,18 +14,17 @@ from gaitray.images import resize
 from gaitray.model import Context
 from gaitray.occlusion import Occlusion
 from gaitray.restorers.base import Restore
-from gaitray.restorers.corrector import Corrector
-from gaitray.restorers.field import Field
+from gaitray.restorers.field import Field, enlarge
+from gaitray.restorers.holdout import at_most, folds, masks_in_turn, shrink
 from gaitray.restorers.linear import Linear
-from gaitray.restorers.rehearsal import at_most, folds, masks_in_turn, shrink
-from gaitray.restorers.warps import enlarge
 from gaitray.training.adam import Adam
-from gaitray.training.batches import resident, sampled, shuffles, to_images, to_pixels
+from gaitray.training.batches import resident, sampled, shuffles
 from gaitray.training.convolutions import accelerate
 from gaitray.training.device import place, seeded
 from gaitray.training.inference import infer
 from gaitray.training.learner import Learner
 from gaitray.training.loop import train
+from gaitray.training.pixels import to_images, to_pixels
 
 if TYPE_CHECKING:
     from gaitray.restorers.best import Best
@@ -35,9 +35,7 @@ WARM_UP_STEPS = 20
 TRUST = 0.6  # share of the correction applied: the network is too sure of its few subjects
 
 
-def fit_best(
-    best: "Best", images: Images, occlusions: Sequence[Occlusion], context: Context
-) -> Restore:
+def fit(best: "Best", images: Images, occlusions: Sequence[Occlusion], context: Context) -> Restore:
     images = at_most(best.max_images, images)
     device, size = context.device, min(best.size, images.shape[-1])
     linear = Linear().fit(images, occlusions, context) if size < images.shape[-1] else None
@@ -46,7 +44,7 @@ def fit_best(
 
     with seeded(context):
         field = Field(pixels)
-        examples = _rehearse(pixels, occlusions, images.shape[-1])
+        examples = _held_out_examples(pixels, occlusions, images.shape[-1])
         network = place(accelerate(Corrector(best.width)), device)
         adam = Adam(network.parameters(), best.learning_rate, betas=(0.9, 0.99), weight_decay=0.01)
         schedule = LambdaLR(adam, lambda n: min((n + 1) / WARM_UP_STEPS, 1 - n / best.steps))
@@ -83,11 +81,11 @@ def fit_best(
             return restored
 
         batches = sampled(lambda _: shuffles(len(examples), BATCH_SIZE), device)
-        train(step, batches, best.steps, context, restore, [learner])
+        train(step, batches, best.steps, context, lambda: restore, [learner])
     return restore
 
 
-def _rehearse(pixels: Tensor, occlusions: Sequence[Occlusion], full_size: int) -> Tensor:
+def _held_out_examples(pixels: Tensor, occlusions: Sequence[Occlusion], full_size: int) -> Tensor:
     """[example, (clean, estimate, mask), size, size].
 
     Each estimate comes from a field that did not see the image, so it errs as a test one will.
@@ -107,3 +105,38 @@ def _negative_psnr(restored: Tensor, clean: Tensor) -> Tensor:
     """Up to scale. Unlike the squared error, it is not ruled by a few badly segmented images."""
     clipped = torch.lerp(restored.clamp(0, 1), restored, 0.05)  # leaky, to keep a gradient
     return ((clipped - clean).square().mean(dim=(1, 2, 3)) + 1e-6).log().mean()
+
+
+class Corrector(nn.Module):
+    """Improves a linear estimate. It sees only nearby pixels: a wider view learns the subjects."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.fine = _layer(3, width, kernel=4, stride=2)
+        self.coarse = nn.Sequential(
+            _layer(width, 2 * width, stride=2),
+            _layer(2 * width, 2 * width),
+            nn.Conv2d(2 * width, width, 1),
+        )
+        last = nn.Conv2d(width, 8, 1)
+        self.merge = nn.Sequential(_layer(width, width), last, nn.PixelShuffle(2))
+        for module in self.modules():
+            if isinstance(module, nn.Conv2d):
+                nn.init.kaiming_normal_(module.weight, a=0.1)
+        for parameter in last.parameters():
+            nn.init.zeros_(parameter)  # training starts from the linear estimate
+
+    def forward(self, estimate: Tensor, mask: Tensor, mean: Tensor) -> Tensor:
+        """All are [image, 1, size, size], in [0, 1]. `mean` is the mean training image."""
+        size = estimate.shape[-1]
+        inputs = torch.cat([2 * estimate - 0.5, mask, 4 * (estimate - mean)], dim=1)
+        inputs = functional.pad(inputs, (0, -size % 4) * 2)
+        fine = self.fine(inputs.contiguous(memory_format=torch.channels_last))
+        coarse = functional.interpolate(self.coarse(fine), scale_factor=2)
+        shift, push = self.merge(fine + coarse)[..., :size, :size].float().split(1, dim=1)
+        grey = estimate.clamp(0, 1)  # the outline, where most is in doubt, is neither 0 nor 1
+        return estimate + mask * (0.1 * shift + push * grey * (1 - grey))
+
+
+def _layer(before: int, after: int, kernel: int = 3, stride: int = 1) -> nn.Module:
+    return nn.Sequential(nn.Conv2d(before, after, kernel, stride, 1), nn.LeakyReLU(0.1, True))

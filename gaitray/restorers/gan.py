@@ -63,6 +63,6 @@ class Gan(Restorer):
         return math.ceil(self.epochs * pairs / self.batch_size)
 
     def fit(self, images: Images, occlusions: Sequence[Occlusion], context: Context) -> Restore:
-        from gaitray.restorers.gan_training import fit_gan
+        from gaitray.restorers import gan_training
 
-        return fit_gan(self, images, occlusions, context)
+        return gan_training.fit(self, images, occlusions, context)

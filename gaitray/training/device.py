@@ -1,4 +1,4 @@
-"""Where a network runs, in what layout, and from which random numbers."""
+"""Moving a network to its device and its weights back, and seeding its random numbers."""
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -7,6 +7,7 @@ from typing import TypeVar
 import torch
 from torch import nn
 
+from gaitray.arrays import Weights
 from gaitray.model import Context
 
 Network = TypeVar("Network", bound=nn.Module)
@@ -15,6 +16,15 @@ Network = TypeVar("Network", bound=nn.Module)
 def place(network: Network, device: str) -> Network:
     """Move the network to the device, with channels last."""
     return network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+
+def weights_of(network: nn.Module) -> Weights:
+    # safetensors writes an array's memory as it lies, so channels-last must be undone.
+    return {name: value.cpu().numpy().copy("C") for name, value in network.state_dict().items()}
+
+
+def load_weights(network: nn.Module, weights: Weights) -> None:
+    network.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
 
 
 def same_random_numbers(device: str) -> AbstractContextManager[None]:

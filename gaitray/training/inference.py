@@ -1,7 +1,6 @@
-"""Applying a network to any number of inputs in bounded memory."""
+"""Applying a trained network: its batch-norm statistics, and any number of inputs."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 
 import numpy as np
 import torch
@@ -10,7 +9,7 @@ from torch import Tensor, nn
 from gaitray.arrays import Array
 from gaitray.model import DivergedError
 from gaitray.training.batches import resident
-from gaitray.training.precision import autocast, has_bf16
+from gaitray.training.precision import BatchNorm, autocast, has_bf16
 
 _GPU_CHUNKS = 4  # taken at once, since each costs a GPU a round of launches
 
@@ -29,30 +28,37 @@ def infer(
     """
     count, chunk = len(inputs[0]), chunk if device == "cpu" else _GPU_CHUNKS * chunk
     results = np.empty(0)
-    with _evaluating(network, device):
-        for start in range(0, count, chunk):
-            rows = np.arange(start, start + chunk).clip(max=count - 1)
-            output = function(*(resident(array[rows], device) for array in inputs))
-            if not output.isfinite().all():
-                raise DivergedError("the network's output is not finite")
-            if output.dtype == torch.bfloat16:
-                output = output.float()
-            values = output[: count - start].cpu().numpy()
-            if start == 0:
-                results = np.empty((count, *values.shape[1:]), values.dtype)
-            results[start : start + chunk] = values
-    return results
-
-
-@contextmanager
-def _evaluating(network: nn.Module, device: str) -> Iterator[None]:
-    """Inference in the midst of training: each module gets its own mode back afterwards."""
     modes = {module: module.training for module in network.modules()}
     network.eval()
     try:
         # A GPU waits for launches here, not for arithmetic, so it keeps float32.
         with torch.no_grad(), autocast(device, device == "cpu" and has_bf16(device)):
-            yield
-    finally:
+            for start in range(0, count, chunk):
+                rows = np.arange(start, start + chunk).clip(max=count - 1)
+                output = function(*(resident(array[rows], device) for array in inputs)).cpu()
+                if not output.isfinite().all():
+                    raise DivergedError("the network's output is not finite")
+                values = (output.float() if output.dtype == torch.bfloat16 else output).numpy()
+                if start == 0:
+                    results = np.empty((count, *values.shape[1:]), values.dtype)
+                results[start : start + chunk] = values[: count - start]
+    finally:  # training may go on
         for module, training in modes.items():
             module.training = training
+    return results
+
+
+def settle(network: nn.Module, batches: Iterable[Tensor]) -> None:
+    """Running averages trail the weights, at times so far that a good network predicts at chance.
+
+    Training never reads them. Unlike `swa_utils.update_bn`, this leaves frozen layers alone.
+    """
+    norms = {m: m.momentum for m in network.modules() if isinstance(m, BatchNorm) and m.training}
+    for norm in norms:
+        norm.reset_running_stats()
+        norm.momentum = None  # a plain average
+    with torch.no_grad():
+        for batch in batches if norms else ():
+            network(batch)
+    for norm, momentum in norms.items():
+        norm.momentum = momentum

@@ -21,14 +21,14 @@ def train(
     batches: Iterator[Tensor],
     steps: int,
     context: Context,
-    apply: Callable[..., Any],
+    current: Callable[[], Callable[..., Any]],
     learners: Sequence[Learner],
     replayable: bool = False,
 ) -> None:
     """Take a step on each batch, and report after it. Run it inside `seeded`.
 
-    `apply` evaluates the model as it stands; build it on `infer`. The step changes nothing but
-    the `learners`. It is `replayable` if it launches the same kernels every time.
+    `current()` returns a function, built on `infer`, that applies the model as it stands. The step
+    changes only the `learners`. It is `replayable` if it launches the same kernels every time.
     """
     on_gpu = torch.device(context.device).type == "cuda"
     if on_gpu and replayable and steps >= _FEWEST_REPLAYED:
@@ -42,4 +42,4 @@ def train(
             raise DivergedError(
                 f"the loss is not finite by step {done} of {steps}; lower the learning rate"
             )
-        context.report(done / steps, apply)
+        context.report(done / steps, lambda *inputs: current()(*inputs))

@@ -9,9 +9,9 @@ from torch import Tensor, nn
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 from gaitray.model import Context
-from gaitray.training.batch_norm import BatchNorm
 from gaitray.training.device import same_random_numbers
 
+BatchNorm = nn.modules.batchnorm._BatchNorm
 _TOLERANCE = 0.1  # of the output's length
 
 

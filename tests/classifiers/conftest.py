@@ -22,7 +22,7 @@ def random_weights(tmp_path_factory):
     import timm
     import torch
 
-    from gaitray.training.weights import weights_of
+    from gaitray.training.device import weights_of
 
     folder = tmp_path_factory.mktemp("weights")
 

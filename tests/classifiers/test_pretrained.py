@@ -69,7 +69,7 @@ def test_an_unknown_model_is_refused_with_the_nearest(name, nearest):
 def test_only_a_safetensors_file_is_accepted(tmp_path, name):
     (tmp_path / "pickled.pt").write_bytes(b"PK\x03\x04 not safetensors")
     with pytest.raises(InputError, match=f"{name}: cannot read"):
-        ResNet18(weights=tmp_path / name).pretrained_file()
+        ResNet18(weights=tmp_path / name).check(32)
 
 
 def test_another_models_weights_are_refused(random_weights):

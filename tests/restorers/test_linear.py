@@ -7,8 +7,8 @@ from sklearn.linear_model import Ridge
 from gaitray.model import Context
 from gaitray.occlusion import FAMILIES, hide
 from gaitray.restorers import RESTORERS, quality, subspace
+from gaitray.restorers.holdout import folds
 from gaitray.restorers.linear import Linear
-from gaitray.restorers.rehearsal import folds
 
 TOP_B = FAMILIES["block"]["topB"]
 

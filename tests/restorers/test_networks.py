@@ -9,11 +9,11 @@ from gaitray.model import Context
 from gaitray.occlusion import FAMILIES, hide
 from gaitray.restorers import quality
 from gaitray.restorers.best import Best
+from gaitray.restorers.field import enlarge
 from gaitray.restorers.gan import Gan
-from gaitray.restorers.gan_networks import Generator
+from gaitray.restorers.gan_training import Generator
 from gaitray.restorers.linear import Linear
 from gaitray.restorers.mean import Mean
-from gaitray.restorers.warps import enlarge
 
 TOP_B = FAMILIES["block"]["topB"]
 

@@ -9,7 +9,7 @@ import torch
 
 from benchmarks import plain
 from gaitray.classifiers import BACKBONES
-from gaitray.restorers.gan_networks import Generator, discriminator
+from gaitray.restorers.gan_training import Generator, discriminator
 
 
 def sizes(network):

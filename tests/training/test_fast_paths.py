@@ -9,7 +9,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from torch import nn
 
-from gaitray.restorers.gan_networks import Generator, _to_grey
+from gaitray.restorers.gan_training import Generator, _to_grey
 from gaitray.training import winograd
 from gaitray.training.convolutions import accelerate
 from gaitray.training.densenet import FusedTail, Tail, frozen_part

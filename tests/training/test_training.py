@@ -11,14 +11,12 @@ from torch import nn
 
 from gaitray.model import Context, DivergedError
 from gaitray.training.adam import Adam
-from gaitray.training.augment import jitter
-from gaitray.training.batch_norm import settle
-from gaitray.training.batches import resident, resize, sampled, shuffles, to_images, to_pixels
-from gaitray.training.device import place, seeded
-from gaitray.training.inference import infer
+from gaitray.training.batches import resident, sampled, shuffles
+from gaitray.training.device import load_weights, place, seeded, weights_of
+from gaitray.training.inference import infer, settle
 from gaitray.training.learner import Learner
 from gaitray.training.loop import train
-from gaitray.training.weights import load_weights, weights_of
+from gaitray.training.pixels import jitter, to_images, to_pixels
 
 
 @given(count=st.integers(1, 40), batch_size=st.integers(1, 50))
@@ -34,8 +32,8 @@ def test_every_byte_survives_the_trip_through_pixels():
 
 
 def test_shrinking_does_not_alias():
-    stripes = torch.tensor([1.0, 0, 0, 0]).repeat(1, 1, 32, 8)
-    assert resize(stripes, (8, 8))[..., 1:-1].mean() == pytest.approx(0.25)
+    stripes = torch.tensor([255, 0, 0, 0], dtype=torch.uint8).repeat(1, 32, 8)
+    assert to_pixels(stripes, 8)[..., 1:-1].mean() == pytest.approx(0.25)
 
 
 def test_seeded_numbers_follow_the_seed_and_leave_the_callers_alone():

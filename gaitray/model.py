@@ -21,7 +21,7 @@ class Checkpoints:
     """Where a long fit keeps its progress. This default keeps nothing; a job's uses the store."""
 
     def load(self) -> Weights | None:
-        """What this fit saved last, if it was interrupted."""
+        """Returns what this fit saved last, if it was interrupted."""
         return None
 
     def due(self) -> bool:
@@ -29,7 +29,7 @@ class Checkpoints:
         return False
 
     def save(self, weights: Weights) -> None:
-        """Replace the checkpoint with these arrays, all or nothing."""
+        """Replaces the checkpoint with `weights`, all or nothing."""
 
 
 @dataclass(frozen=True)
@@ -61,11 +61,11 @@ class Model:
     uses_gpu: ClassVar[bool] = False
 
     def pretrained_file(self) -> Path | None:
-        """The safetensors file to start from, downloaded if need be. Runs in the driver."""
+        """Returns the safetensors file to start from, downloaded if need be. Runs in the driver."""
         return None
 
     def check_ranges(self, **ranges: tuple[float, float]) -> None:
-        """Each named setting must be None or lie in its closed range."""
+        """Raises ValueError unless each setting in `ranges` is None or within its (low, high)."""
         for name, (low, high) in ranges.items():
             value = getattr(self, name)
             if value is not None and not low <= value <= high:
@@ -73,7 +73,7 @@ class Model:
 
 
 def read_pretrained(path: Path) -> Weights:
-    """The arrays of a safetensors file. NumPy has no bfloat16, so that becomes float32."""
+    """Reads a safetensors file. NumPy has no bfloat16, so that becomes float32."""
     import torch
     from safetensors import SafetensorError
     from safetensors.torch import load_file

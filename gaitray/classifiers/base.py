@@ -29,27 +29,33 @@ class Extractor(Model, ABC):
 @key_names("Classifier", "balance_classes")
 @dataclass(frozen=True, kw_only=True)
 class Classifier(Model, ABC):
-    """Inputs are uint8 images [sample, height, width] at the data's size.
+    """A backbone. Its `inputs` are uint8 images [sample, height, width] at the data's size.
 
-    A classifier that has extractors gets their outputs instead: [sample, extractor, ...].
+    One that has extractors gets their outputs instead: [sample, extractor, ...].
     """
 
     balance_classes: bool = True
 
     @abstractmethod
     def fit(self, inputs: Array, labels: Array, context: Context) -> Weights:
-        """Labels are 0 to C-1, and each occurs. The same seed gives the same weights."""
+        """Learns from `inputs` and their `labels` (0 to C-1; each occurs), and returns arrays.
+
+        `context` has the device, and the seed, which must fix the result.
+        """
 
     @abstractmethod
     def predictor(self, weights: Weights, context: Context) -> Predictor:
-        """A function from inputs to probabilities [sample, class]."""
+        """Returns a function from inputs to probabilities [sample, class].
+
+        `weights` are what `fit` returned. `context` has the device.
+        """
 
     def embedder(self, weights: Weights, context: Context) -> Predictor:
-        """A function from inputs to vectors, whose distances match people unseen in training."""
+        """As `predictor(weights, context)`, but for vectors whose distances match unseen people."""
         return self.predictor(weights, context)
 
     def check(self, size: int) -> None:
-        """Raises InputError if it cannot take data of this size. Runs before anything trains."""
+        """Raises InputError if it cannot take images `size` pixels wide. Runs before training."""
 
     def extractors(self) -> tuple[Extractor, ...]:
         return ()
@@ -66,7 +72,7 @@ class PixelClassifier(Classifier):
         self.check_ranges(size=(2, MAX_SIZE))
 
     def rows(self, images: Images) -> Array:
-        """Bytes [image, pixel]."""
+        """Resizes and flattens the images to bytes [image, pixel]."""
         size = self.size or min(images.shape[-1], 64)
         if images.shape[1:] != (size, size):
             images = np.stack(

@@ -8,7 +8,7 @@ _TAIL = 4  # the power with which the probability of a far class falls
 
 
 def fit(features: Array, labels: Array, shrinkage: float, balance_classes: bool) -> Weights:
-    """The within-class covariance is shrunk toward a sphere, and is one if no class varies."""
+    """Fits the model. Its within-class covariance is shrunk toward a sphere, or is one if zero."""
     from scipy import linalg
 
     deviation = features.std(0, dtype=np.float64)
@@ -41,18 +41,18 @@ def fit(features: Array, labels: Array, shrinkage: float, balance_classes: bool)
 
 
 def normalise(weights: Weights, features: Array) -> Array:
-    """Standardised features at unit length: a sphere suits them better than raw activations."""
+    """Standardises features and scales them to unit length, which suits a spherical prior."""
     standard = (features - weights["origin"]) / weights["spread"]
     return standard / np.linalg.norm(standard, axis=1, keepdims=True).clip(min=1e-12)
 
 
 def project(weights: Weights, features: Array) -> Array:
-    """Coordinates in which each class spreads equally in all directions."""
+    """Returns coordinates in which each class spreads equally in all directions."""
     return (normalise(weights, features) - weights["centre"]) @ weights["projection"]
 
 
 def probabilities(weights: Weights, features: Array) -> Array:
-    """The Gaussian model's ranking and, for near classes, its odds.
+    """Returns probabilities with the Gaussian model's ranking and, for near classes, its odds.
 
     Gaussian tails would round every far class to zero, and so lose its rank. These fall slower.
     """

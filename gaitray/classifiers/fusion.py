@@ -28,7 +28,7 @@ _TAIL = "tail."  # starts the names of the fine-tuned weights
            "epochs", "shrinkage")  # fmt: skip
 @dataclass(frozen=True, kw_only=True)
 class DenseNetFusion(TrainedClassifier):
-    """Inputs are the extractors' outputs: [sample, region, ...]."""
+    """Classifies the mean of its extractors' outputs [sample, region, ...] by discriminants."""
 
     replayable: ClassVar[bool] = True
 
@@ -91,7 +91,7 @@ class DenseNetFusion(TrainedClassifier):
         return discriminant.fit(features, labels, self.shrinkage, self.balance_classes)
 
     def _fine_tune(self, inputs: Array, labels: Array, context: Context) -> Weights:
-        """One tail serves all regions, so that their features stay fit to be averaged."""
+        """Trains one tail for all regions, so that their features stay fit to be averaged."""
         from torch import nn
 
         from gaitray.training.batches import resident

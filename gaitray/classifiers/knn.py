@@ -18,7 +18,7 @@ _TIE_BREAK = 1e-4  # small beside a vote, large enough to survive storage as flo
 @key_names("NearestNeighbours", "neighbours", "weighting")
 @dataclass(frozen=True, kw_only=True)
 class NearestNeighbours(PixelClassifier):
-    """Classes rank by their votes, and then by the distance to their nearest image."""
+    """Ranks classes by the nearest images' votes, and then by their own nearest image."""
 
     neighbours: int = 5
     weighting: Literal["uniform", "distance"] = "uniform"
@@ -49,7 +49,7 @@ class NearestNeighbours(PixelClassifier):
         return lambda images: self.rows(images) / np.float32(255)
 
     def _vote(self, distances: Array, labels: Array) -> Array:
-        """Probabilities from squared distances [query, reference]. `labels` is sorted."""
+        """Returns probabilities from squared distances [query, reference]. `labels` is sorted."""
         _, starts, counts = np.unique(labels, return_index=True, return_counts=True)
         nearest = _nearest(distances, min(self.neighbours, len(labels)))
         queries = np.arange(len(distances))[:, None]
@@ -66,7 +66,7 @@ class NearestNeighbours(PixelClassifier):
 
 
 def _nearest(distances: Array, count: int) -> Array:
-    """The columns of each row's `count` least distances. Of equal ones, the first are taken."""
+    """Finds the columns of each row's `count` least distances. Of equal ones, the first win."""
     # A partition orders ties by processor, so each whole distance is made unique by its column.
     columns = distances.shape[1]
     keys = np.multiply(distances, columns, dtype=np.int64, casting="unsafe")
@@ -76,7 +76,7 @@ def _nearest(distances: Array, count: int) -> Array:
 
 
 def squared_distances(queries: Array, references: Array) -> Array:
-    """Between rows of bytes. They are exact, so no rounding can depend on the other queries."""
+    """Computes distances between rows of bytes exactly, so that none depends on other queries."""
     distances = np.zeros((len(queries), len(references)))
     for pixel in range(0, queries.shape[1], _EXACT_PIXELS):
         pixels = slice(pixel, pixel + _EXACT_PIXELS)

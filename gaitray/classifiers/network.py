@@ -24,7 +24,7 @@ _SHAPE = "/shape"  # the classes and the image size, stored beside the network's
 @key_names("NetworkClassifier", "size", "epochs", "augmented_copies", "shift", "zoom", "rotation")
 @dataclass(frozen=True, kw_only=True)
 class NetworkClassifier(TrainedClassifier):
-    """Override `build`. Training, augmentation, devices and storage come with this class."""
+    """A network, given by `build`. Training, augmentation, devices and storage come with it."""
 
     size: int | None = None  # None: the data's size
     epochs: int = 15
@@ -46,18 +46,18 @@ class NetworkClassifier(TrainedClassifier):
 
     @abstractmethod
     def build(self, classes: int, size: int) -> nn.Module:
-        """Return a module from pixels [image, 1, size, size] in 0..1 to logits [image, classes]."""
+        """Makes a module from pixels [n, 1, `size`, `size`] in [0, 1] to logits [n, `classes`]."""
 
     def build_for_training(self, classes: int, size: int, context: Context) -> nn.Module:
-        """Call `build(classes, size)`. Override this to start from `context.pretrained`."""
+        """Calls `build(classes, size)`. Override this to start from `context.pretrained`."""
         return self.build(classes, size)
 
     def prediction(self, network: nn.Module, pixels: Tensor) -> Tensor:
-        """Return the probabilities that `network`, in evaluation mode, gives to `pixels`."""
+        """Returns the probabilities that `network`, in evaluation mode, gives to `pixels`."""
         return network(pixels).float().softmax(1)
 
     def hidden(self, network: nn.Module, pixels: Tensor) -> Tensor:
-        """Return what enters `network`'s last linear layer, if it has one, for `pixels`."""
+        """Returns what enters `network`'s last linear layer, if it has one, for `pixels`."""
         from torch import nn
 
         linear = [module for module in network.modules() if isinstance(module, nn.Linear)]

@@ -33,7 +33,7 @@ class Parts(NearestNeighbours):
 
 
 def _centred(part: Images) -> Array:
-    """A GEI is centred on its torso, so a bag shifts the head and legs sideways."""
+    """Centres a part sideways. A GEI is centred on its torso, so a bag shifts the head and legs."""
     height, width = part.shape
     mass = part.sum(0)
     shift = (width - 1) / 2 - mass @ np.arange(width) / mass.sum() if mass.any() else 0

@@ -13,7 +13,7 @@ _FILE = "model.safetensors"
 
 
 def repository(name: str) -> str | None:
-    """Where the weights of a timm model are published, if anywhere. Refuses an unknown name."""
+    """Finds where a timm model's weights are published, if anywhere. Refuses an unknown name."""
     if name in _DEFAULTS:
         return f"timm/{name}"
     import timm
@@ -30,7 +30,7 @@ def repository(name: str) -> str | None:
 
 
 def weights_file(name: str, local: Path | None) -> Path:
-    """The user's file, else the copy downloaded earlier, else a download."""
+    """Returns the user's file, else the copy downloaded earlier, else a download."""
     source = repository(name)
     if local is not None:
         return Path(local)
@@ -54,14 +54,14 @@ def weights_file(name: str, local: Path | None) -> Path:
 
 
 def given(context: Context) -> Weights:
-    """The pretrained weights of a job that needs them: random ones must never stand in."""
+    """Returns the job's pretrained weights: random ones must never stand in."""
     if context.pretrained is None:
         raise ValueError("context.pretrained must hold the contents of pretrained_file()")
     return context.pretrained
 
 
 def check_model(name: str, size: int, local: Path | None, **options: Any) -> None:
-    """Refuse a size, or a user's weights file, that the model cannot take."""
+    """Refuses a size, or a user's weights file, that the model cannot take."""
     if local is None and name in _DEFAULTS:  # they take every size that is allowed
         return
     weights = None if local is None else read_pretrained(local)
@@ -72,7 +72,7 @@ def check_model(name: str, size: int, local: Path | None, **options: Any) -> Non
 
 
 def create(name: str, size: int, weights: Weights | None, **options: Any) -> Any:
-    """A timm model for images of this size. timm adapts the weights, and downloads nothing."""
+    """Builds a timm model for this size. timm adapts the weights, and downloads nothing."""
     import timm
     import torch
 

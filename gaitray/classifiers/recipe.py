@@ -39,23 +39,23 @@ class TrainedClassifier(Classifier):
         self.check_ranges(batch_size=(2, 4096), learning_rate=(1e-8, 10), weight_decay=(0, 1))
 
     def build_optimiser(self, network: nn.Module) -> Any:
-        """Return any `torch.optim` optimiser of `network`, which is already on its device."""
+        """Returns any `torch.optim` optimiser of `network`, which is already on its device."""
         from gaitray.training.adam import Adam
 
         return Adam(network.parameters(), self.learning_rate, weight_decay=self.weight_decay)
 
     def build_schedule(self, optimiser: Any, steps: int) -> Any:
-        """Return None, or a scheduler of `optimiser` to advance after each of the `steps`."""
+        """Returns None, or a scheduler of `optimiser` to advance after each of the `steps`."""
 
     def build_loss(self, labels: Tensor) -> Callable[[Any, Tensor], Tensor]:
-        """Return a function of a batch's network output and labels. `labels` has every sample's."""
+        """Returns a function of a batch's output and labels. `labels` has those of all samples."""
         from torch import nn
 
         rarity = (1 / labels.bincount().double()).float() if self.balance_classes else None
         return nn.CrossEntropyLoss(rarity)
 
     def build_sampler(self, labels: Array, rng: np.random.Generator) -> Iterable[Any]:
-        """Return batches of indices into `labels`, drawn with `rng` or torch. Reused if it ends."""
+        """Returns batches of indices into `labels`, drawn by `rng` or torch; again if they end."""
         from gaitray.training.batches import shuffles
 
         return shuffles(len(labels), self.batch_size)
@@ -69,7 +69,7 @@ class TrainedClassifier(Classifier):
         context: Context,
         apply: Predictor,
     ) -> None:
-        """Train in place, inside `seeded`. `draw` maps indices into `labels` to a batch."""
+        """Trains in place, inside `seeded`. `draw` maps indices into `labels` to a batch."""
         from gaitray.training.batches import resident, sampled
         from gaitray.training.device import seeded
         from gaitray.training.inference import settle

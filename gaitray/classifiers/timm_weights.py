@@ -14,7 +14,7 @@ _WRAPPERS = re.compile(r"^(module\.|_orig_mod\.)+")  # added by DataParallel and
 
 
 def create_from(name: str, weights: Weights, options: dict[str, Any]) -> Any:
-    """The model with all its weights taken from these, except for those of its classifier."""
+    """Builds the model with all its weights taken from these, except those of its classifier."""
     state = {_WRAPPERS.sub("", key): torch.tensor(value) for key, value in weights.items()}
     if len(state) < len(weights) or not state:
         raise _refusal(name, "it holds no tensor, or two copies of one")

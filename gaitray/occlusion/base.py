@@ -22,7 +22,10 @@ class Occlusion(ABC):
 
     @abstractmethod
     def mask(self, image: Images, rng: np.random.Generator) -> Masks:
-        """The pixels to hide in one image. Its shape must not follow the hidden outline."""
+        """Returns the pixels to hide in `image` [height, width], drawing any randomness from `rng`.
+
+        The mask's shape must not follow the hidden outline.
+        """
 
     def masks(self, images: Images) -> Masks:
         masks = np.empty(images.shape, bool)

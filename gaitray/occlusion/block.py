@@ -14,7 +14,7 @@ from gaitray.occlusion.geometry import box, centred, rectangle
 @key_names("Block", "rows", "columns")
 @dataclass(frozen=True, kw_only=True)
 class Block(Occlusion):
-    """Spans are shares of the box, from its top and from its left."""
+    """A rectangle. Its spans are shares of the box, from its top and from its left."""
 
     family: str = "block"
     rows: tuple[float, float] = (0.0, 1.0)
@@ -76,7 +76,7 @@ MAX_STEPS = 32
 
 
 def sliding(steps: int = 6) -> dict[str, Occlusion]:
-    """`steps` x `steps` patches that cover the box, each overlapping its neighbours by half."""
+    """Covers the box with `steps` x `steps` patches, each overlapping its neighbours by half."""
     if not 2 <= steps <= MAX_STEPS:
         raise ValueError(f"steps must be from 2 to {MAX_STEPS}, not {steps}")
     ends = [i / (steps + 1) for i in range(steps + 2)]

@@ -37,7 +37,7 @@ class Component(Occlusion):
 
 
 def _centre(image: Images, body: Box, band: tuple[float, float]) -> float:
-    """How far from the image's left edge a band's centre of brightness lies."""
+    """Measures how far from the image's left edge a band's centre of brightness lies."""
     profile = image[body.rows(*band)].sum(axis=0, dtype=float)
     total = profile.sum()
     return profile @ np.arange(0.5, len(profile)) / total if total else len(profile) / 2

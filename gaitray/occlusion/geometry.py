@@ -24,7 +24,7 @@ class Box(NamedTuple):
 
 
 def box(image: Images) -> Box:
-    """The silhouette's bounding box; the whole image, if it is blank."""
+    """Finds the silhouette's bounding box; the whole image, if it is blank."""
     found = Box(*cv2.boundingRect((image > NOISE).view(np.uint8)))
     return found if found.width else Box(0, 0, image.shape[1], image.shape[0])
 
@@ -36,13 +36,13 @@ def rectangle(image: Images, rows: slice, columns: slice) -> Masks:
 
 
 def centred(centre: float, length: float) -> tuple[float, float]:
-    """The ends of a stretch about `centre`, moved as little as keeps it between 0 and 1."""
+    """Returns the ends of a span about `centre`, moved as little as keeps it within 0 to 1."""
     start = min(max(centre - length / 2, 0), 1 - length)
     return round(start, 9), round(start + length, 9)
 
 
 def _span(origin: int, length: int, start: float, stop: float) -> slice:
-    """The pixels between two shares of a side of the box, and never none.
+    """Returns the pixels between two shares of a side of the box, and never none.
 
     An end on the box's edge runs on to the image's edge, or it would trace the hidden extent.
     """

@@ -21,7 +21,8 @@ class Restorer(Model, ABC):
 
     @abstractmethod
     def fit(self, images: Images, occlusions: Sequence[Occlusion], context: Context) -> Restore:
-        """Learn from clean images to undo one occlusion (specific) or a family (general).
+        """Learns from clean `images` to undo `occlusions`: one (specific) or a family (general).
 
+        `context` has the device, and the seed, which must fix the result.
         The result maps occluded images and their masks to restored images of the same size.
         """

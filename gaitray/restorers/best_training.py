@@ -86,7 +86,7 @@ def fit(best: "Best", images: Images, occlusions: Sequence[Occlusion], context: 
 
 
 def _held_out_examples(pixels: Tensor, occlusions: Sequence[Occlusion], full_size: int) -> Tensor:
-    """[example, (clean, estimate, mask), size, size].
+    """Makes the network's examples: [example, (clean, estimate, mask), size, size].
 
     Each estimate comes from a field that did not see the image, so it errs as a test one will.
     """
@@ -102,7 +102,7 @@ def _held_out_examples(pixels: Tensor, occlusions: Sequence[Occlusion], full_siz
 
 
 def _negative_psnr(restored: Tensor, clean: Tensor) -> Tensor:
-    """Up to scale. Unlike the squared error, it is not ruled by a few badly segmented images."""
+    """Computes -PSNR up to scale. Unlike the squared error, no few bad images rule it."""
     clipped = torch.lerp(restored.clamp(0, 1), restored, 0.05)  # leaky, to keep a gradient
     return ((clipped - clean).square().mean(dim=(1, 2, 3)) + 1e-6).log().mean()
 
@@ -127,7 +127,7 @@ class Corrector(nn.Module):
             nn.init.zeros_(parameter)  # training starts from the linear estimate
 
     def forward(self, estimate: Tensor, mask: Tensor, mean: Tensor) -> Tensor:
-        """All are [image, 1, size, size], in [0, 1]. `mean` is the mean training image."""
+        """Corrects estimates [image, 1, size, size] in [0, 1], given the mean training image."""
         size = estimate.shape[-1]
         inputs = torch.cat([2 * estimate - 0.5, mask, 4 * (estimate - mean)], dim=1)
         inputs = functional.pad(inputs, (0, -size % 4) * 2)

@@ -19,7 +19,7 @@ KNOTS = (5, 3)
 
 
 class Field:
-    """Fitted to images [image, 1, size, size] in [0, 1]."""
+    """A Gaussian model, fitted to images [image, 1, size, size] in [0, 1]."""
 
     def __init__(self, pixels: Tensor) -> None:
         size, pixels = pixels.shape[-1], _tame_outliers(pixels)
@@ -43,7 +43,7 @@ class Field:
         self.precision += (profile.T @ (wanted.inverse() - faded.inverse()) @ profile).float()
 
     def complete(self, pixels: Tensor, masks: Masks) -> Tensor:
-        """The images with each hidden pixel at its expected value, given the visible ones."""
+        """Sets each hidden pixel to its expected value, given the visible ones."""
         completed = pixels.flatten(1).clone()
         for mask, rows in sharing_a_mask(masks):
             hidden = torch.tensor(mask, device=pixels.device)
@@ -59,14 +59,14 @@ class Field:
 
 
 def _tame_outliers(pixels: Tensor) -> Tensor:
-    """Unusual images drawn towards the median, or a few failed segmentations rule the model."""
+    """Draws unusual images towards the median, or a few failed segmentations rule the model."""
     median = pixels.median(dim=0).values
     distances = (pixels - median).square().sum(dim=(1, 2, 3), keepdim=True) + 1e-8
     return torch.lerp(median, pixels, (USUAL * distances.median() / distances).clamp(max=1))
 
 
 def _profile_axes(size: int, moving: Tensor) -> Tensor:
-    """Orthonormal rows over the moving pixels, each smooth across and constant down the image."""
+    """Returns orthonormal rows over the moving pixels, smooth across and constant down."""
     knots = torch.eye(PROFILE_KNOTS, dtype=torch.float64, device=moving.device)[None]
     tents = functional.interpolate(knots, size, mode="linear", align_corners=True)[0]
     _, lengths, axes = torch.linalg.svd(tents.repeat(1, size)[:, moving], full_matrices=False)
@@ -74,7 +74,7 @@ def _profile_axes(size: int, moving: Tensor) -> Tensor:
 
 
 def enlarge(pixels: Tensor, count: int) -> Tensor:
-    """The images, followed by as many reshaped ones as make at least `count`."""
+    """Returns the images, and as many reshaped ones as make at least `count`."""
     if len(pixels) >= count:
         return pixels
     rows = torch.arange(count - len(pixels)) % len(pixels)
@@ -82,7 +82,7 @@ def enlarge(pixels: Tensor, count: int) -> Tensor:
 
 
 def reshape_bodies(pixels: Tensor) -> Tensor:
-    """Smooth random changes of build and posture to images [image, 1, size, size].
+    """Makes smooth random changes of build and posture to images [image, 1, size, size].
 
     GEIs are scaled to one height and centred, so the top, the bottom and the centre stay put.
     """

@@ -118,7 +118,7 @@ class Generator(nn.Module):
 
 
 def _to_grey(layer: Any, *parts: Tensor) -> Tensor:
-    """The layer on the joined parts. Convolution kernels are slow with one output channel."""
+    """Applies the layer to the joined parts. Torch is slow with one output channel."""
     height, width = parts[0].shape[2:]
     taps = layer.weight.flatten(1).chunk(len(parts))
     patches: Any = sum(part.flatten(2).mT @ own for part, own in zip(parts, taps, strict=True))
@@ -127,7 +127,7 @@ def _to_grey(layer: Any, *parts: Tensor) -> Tensor:
 
 
 def discriminator(width: int, size: int) -> nn.Module:
-    """From images to the logit that each is real."""
+    """Builds a network from images to the logit that each is real."""
     widths = [1, width // 2 or 1, width, 2 * width]
     layers: list[nn.Module] = []
     for before, after in pairwise(widths):

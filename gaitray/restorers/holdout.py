@@ -12,7 +12,7 @@ FOLDS = 4
 
 
 def folds(count: int) -> Iterator[tuple[Array, Array]]:
-    """The rows to fit on and the rows held out. A lone image has to serve as both.
+    """Yields the rows to fit on and the rows held out. A lone image has to serve as both.
 
     Restorers are not told the subjects, but samples are sorted by them: unshuffled folds keep a
     subject's near copies on one side.
@@ -23,7 +23,7 @@ def folds(count: int) -> Iterator[tuple[Array, Array]]:
 
 
 def at_most(count: int, images: Images) -> Images:
-    """Evenly spaced images, in their order."""
+    """Takes up to `count` evenly spaced images, in their order."""
     return images[np.linspace(0, len(images) - 1, min(count, len(images))).round().astype(int)]
 
 
@@ -32,7 +32,7 @@ def shrink(masks: Masks, size: int) -> Masks:
 
 
 def masks_in_turn(images: Images, occlusions: Sequence[Occlusion], first: int = 0) -> Masks:
-    """One mask an image, from each occlusion in turn."""
+    """Makes one mask an image, from each occlusion in turn."""
     return np.concatenate(
         [
             occlusions[turn % len(occlusions)].masks(image[None])

@@ -63,7 +63,7 @@ class Subspace:
 
     @classmethod
     def of(cls, images: Images, rank: int) -> Self:
-        """Exact for up to `rank` images; by subspace iteration, in linear time, for more."""
+        """Finds the components: exactly for up to `rank` images, else by subspace iteration."""
         from scipy.linalg import qr
 
         pixels = images.reshape(len(images), -1)
@@ -85,7 +85,7 @@ class Subspace:
         return cls(mean, axes @ (rotation * np.sqrt(variances.clip(0))))
 
     def complete(self, occluded: Images, masks: Masks, penalty: float) -> Images:
-        """Predict each image's hidden pixels from its visible ones, which are kept.
+        """Predicts each image's hidden pixels from its visible ones, which are kept.
 
         `penalty` is the variance of the noise that the regression expects in a visible pixel.
         """

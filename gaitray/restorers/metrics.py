@@ -8,7 +8,7 @@ PSNR_CAP = 60.0  # dB; a perfect restoration would otherwise make every mean inf
 
 
 def quality(clean: Images, restored: Images, masks: Masks) -> dict[str, Array]:
-    """Each image's `psnr`, `ssim` and `psnr_hidden` (PSNR over its hidden pixels alone)."""
+    """Returns each image's `psnr`, `ssim` and `psnr_hidden` (PSNR over its hidden pixels alone)."""
     from skimage.metrics import structural_similarity
 
     scores = np.empty((3, len(clean)))

@@ -9,7 +9,7 @@ from torch.optim.adamw import adamw
 
 
 class Adam(torch.optim.Optimizer):
-    """`torch.optim.AdamW` for parameters that are already on their device.
+    """Does what `torch.optim.AdamW` does, for parameters that are already on their device.
 
     That class imports the compiler, which takes seconds, and makes its state only at the first
     step, too late for a CUDA graph's dry runs to put it back.

@@ -12,12 +12,12 @@ from gaitray.arrays import Array
 
 
 def resident(array: Array, device: str) -> Tensor:
-    """A copy on the device, in the array's own type: bytes stay bytes until a batch is drawn."""
+    """Copies an array to the device in its own type: bytes stay bytes until a batch is drawn."""
     return torch.tensor(array.copy() if min(array.strides) < 0 else array, device=device)
 
 
 def shuffles(count: int, batch_size: int) -> Iterator[Tensor]:
-    """Endless batches of indices, through one shuffle of `range(count)` after another.
+    """Yields endless batches of indices, through one shuffle of `range(count)` after another.
 
     A batch runs on into the next shuffle, so all are full: a last batch of one image would break
     batch norm, and every new shape costs a new kernel.
@@ -31,7 +31,7 @@ def shuffles(count: int, batch_size: int) -> Iterator[Tensor]:
 
 
 def sampled(sampler: Callable[[np.random.Generator], Iterable], device: str) -> Iterator[Tensor]:
-    """A sampler's batches on the device. It is called again whenever they run out."""
+    """Yields a sampler's batches on the device. It is called again whenever they run out."""
     seed = int(torch.randint(2**62, ()))
     rng, state = np.random.default_rng(seed), torch.Generator().manual_seed(seed).get_state()
     source: Iterator[Any] = iter(())
@@ -45,5 +45,5 @@ def sampled(sampler: Callable[[np.random.Generator], Iterable], device: str) -> 
 
 
 def _copies(batches: Iterator[Any]) -> list[Tensor]:
-    """The next few batches: each transfer makes the processor wait for the GPU."""
+    """Takes many batches at once, since each transfer makes the processor wait for the GPU."""
     return [torch.as_tensor(batch).long().clone() for batch in islice(batches, 64)]

@@ -13,7 +13,7 @@ _CACHED_TILES = 512
 
 
 def accelerate(network: nn.Module) -> nn.Module:
-    """Give `network`'s wide convolutions a subclass that computes the same up to rounding."""
+    """Gives `network`'s wide convolutions a subclass that computes the same up to rounding."""
     for layer in network.modules():
         if type(layer) is nn.Conv2d and min(layer.weight.shape[:2]) >= _FEWEST_CHANNELS:
             shape = layer.kernel_size, layer.stride, layer.padding, layer.dilation, layer.groups
@@ -34,7 +34,7 @@ class _Convolution(nn.Conv2d):
         return super().forward(values)
 
     def _by_one_product(self, values: Tensor) -> Tensor:
-        """On a map smaller than the kernel, the usual backward pass mostly copies weights."""
+        """Convolves a map smaller than the kernel, where the usual way mostly copies weights."""
         windows = functional.pad(values, (1, 1, 1, 1)).unfold(2, 3, 1).unfold(3, 3, 1)
         rows, kernels = windows.permute(0, 2, 3, 4, 5, 1), self.weight.permute(0, 2, 3, 1)
         return functional.linear(rows.flatten(3), kernels.flatten(1), self.bias).permute(0, 3, 1, 2)

@@ -19,7 +19,7 @@ class FixedNorm(nn.Module):
         self.shift = nn.Buffer((norm.bias.detach() - norm.running_mean * scale)[:, None, None])
 
     def forward(self, values: Tensor, channels: slice = slice(None)) -> Tensor:
-        """With the ReLU that follows every norm. `values` may hold just some channels."""
+        """Applies the norm and its ReLU. `values` may hold just some channels."""
         return torch.addcmul(self.shift[channels], values, self.scale[channels]).relu_()
 
 
@@ -30,7 +30,7 @@ class DenseLayer(nn.Module):
         self.second, self.grow = FixedNorm(layer.norm2), layer.conv2
 
     def forward(self, *parts: Tensor) -> Tensor:
-        """The input's channels may come in parts, so that a frozen one needs no gradient."""
+        """Applies the layer to channels given in parts, so that a frozen one needs no gradient."""
         kernels = self.squeeze.weight.split([part.shape[1] for part in parts], dim=1)
         start, squeezed = 0, []
         for part, kernel in zip(parts, kernels, strict=True):
@@ -40,7 +40,7 @@ class DenseLayer(nn.Module):
 
 
 class DenseBlock(nn.Module):
-    """For inference: the layers fill one array, instead of each copying all that came before."""
+    """A dense block for inference, whose layers fill one array instead of copying their inputs."""
 
     def __init__(self, layers: list[Any]) -> None:
         super().__init__()
@@ -59,7 +59,7 @@ class DenseBlock(nn.Module):
 
 
 def frozen_part(densenet: Any) -> nn.Module:
-    """From normalised images to the activations at the freeze point. For inference only."""
+    """Returns the layers from normalised images to the freeze point. For inference only."""
     parts = densenet.features
     modules = [parts.conv0, FixedNorm(parts.norm0), parts.pool0]
     for number in (1, 2, 3):
@@ -72,7 +72,7 @@ def frozen_part(densenet: Any) -> nn.Module:
 
 
 class Tail(nn.Module):
-    """From the freeze point to pooled features. Only its convolutions learn."""
+    """The layers from the freeze point to pooled features. Only its convolutions learn."""
 
     def __init__(self, densenet: Any) -> None:
         super().__init__()
@@ -88,7 +88,7 @@ class Tail(nn.Module):
 
 
 class FusedTail(Tail):
-    """From stored activations [sample, region, channel, height, width] to their mean features."""
+    """Averages the features of stored activations [sample, region, channel, height, width]."""
 
     def forward(self, frozen: Tensor) -> Tensor:
         values = frozen.flatten(0, 1).to(torch.float32, memory_format=torch.channels_last)

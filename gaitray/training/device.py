@@ -14,7 +14,7 @@ Network = TypeVar("Network", bound=nn.Module)
 
 
 def place(network: Network, device: str) -> Network:
-    """Move the network to the device, with channels last."""
+    """Moves the network to the device, with channels last."""
     return network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
@@ -28,13 +28,13 @@ def load_weights(network: nn.Module, weights: Weights) -> None:
 
 
 def same_random_numbers(device: str) -> AbstractContextManager[None]:
-    """Afterwards, torch draws the numbers that it would have drawn without the block."""
+    """Puts torch's random number generators back as they were, when the block ends."""
     return torch.random.fork_rng([torch.device(device)] if device != "cpu" else [])
 
 
 @contextmanager
 def seeded(context: Context) -> Iterator[None]:
-    """Inside, torch's random numbers follow from the job's seed. Outside, they are untouched."""
+    """Seeds torch from the job's seed, for the block alone."""
     with (
         same_random_numbers(context.device),
         torch.backends.cudnn.flags(enabled=True, benchmark=False, deterministic=True),

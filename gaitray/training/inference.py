@@ -21,7 +21,7 @@ def infer(
     device: str,
     chunk: int = 16,
 ) -> Array:
-    """`function(*tensors)` over chunks of the inputs, with `network` in evaluation mode.
+    """Applies `function` to chunks of the inputs, with `network` in evaluation mode.
 
     Kernels round differently at different batch sizes, so the last chunk is padded to full size:
     a result never depends on how many inputs came with it.
@@ -49,9 +49,9 @@ def infer(
 
 
 def settle(network: nn.Module, batches: Iterable[Tensor]) -> None:
-    """Running averages trail the weights, at times so far that a good network predicts at chance.
+    """Measures batch norm's statistics afresh, except in frozen layers. Training never reads them.
 
-    Training never reads them. Unlike `swa_utils.update_bn`, this leaves frozen layers alone.
+    Running averages trail the weights, at times so far that a good network predicts at chance.
     """
     norms = {m: m.momentum for m in network.modules() if isinstance(m, BatchNorm) and m.training}
     for norm in norms:

@@ -20,13 +20,13 @@ class Learner:
     bf16: bool | None = None  # decided on the first batch
 
     def __call__(self, *inputs: Tensor) -> Any:
-        """Run the network's training pass. Its outputs are float32."""
+        """Runs the network's training pass. Its outputs are float32."""
         if self.bf16 is None:
             self.bf16 = bears_bf16(self.network, inputs, self.context)
         return run(self.network, inputs, self.context.device, self.bf16)
 
     def descend(self, loss_of: Callable[[], Tensor]) -> Tensor:
-        """Update this network alone, and return the loss. L-BFGS calls `loss_of` repeatedly."""
+        """Updates this network alone, and returns the loss. L-BFGS calls `loss_of` repeatedly."""
         groups = self.optimiser.param_groups
         parameters = [p for group in groups for p in group["params"] if p.requires_grad]
 

@@ -25,7 +25,7 @@ def train(
     learners: Sequence[Learner],
     replayable: bool = False,
 ) -> None:
-    """Take a step on each batch, and report after it. Run it inside `seeded`.
+    """Takes a step on each batch, and reports after it. Run it inside `seeded`.
 
     `current()` returns a function, built on `infer`, that applies the model as it stands. The step
     changes only the `learners`. It is `replayable` if it launches the same kernels every time.

@@ -21,7 +21,7 @@ def to_images(pixels: Tensor) -> Tensor:
 
 
 def jitter(pixels: Tensor, chosen: Tensor, shift: float, zoom: float, rotation: float) -> Tensor:
-    """Move each chosen square image by up to these amounts: shares of its size, and degrees.
+    """Moves each chosen square image by up to these amounts: shares of its size, and degrees.
 
     There are no flips, which would swap left and right.
     """
@@ -36,7 +36,7 @@ def jitter(pixels: Tensor, chosen: Tensor, shift: float, zoom: float, rotation: 
 
 
 class Normalise(nn.Module):
-    """One standardised copy of the grey channel for each mean and deviation."""
+    """Makes one standardised copy of the grey channel for each channel of a timm `config`."""
 
     def __init__(self, config: dict, channels: int | None = None) -> None:
         super().__init__()

@@ -21,7 +21,7 @@ _FEWEST_PIXELS = 96**2  # fewer at a time do not repay the bookkeeping
 
 
 class PooledConvolutions(nn.Module):
-    """From grey images [image, 1, height, width] to flat features, channels varying fastest."""
+    """Maps grey images [image, 1, height, width] to flat features, channels varying fastest."""
 
     def __init__(self, widths: Sequence[int]) -> None:
         super().__init__()
@@ -55,7 +55,7 @@ class PooledConvolutions(nn.Module):
 
 
 def _window_taps(kernels: Tensor) -> Tensor:
-    """[16, 4 x output]: from a 4x4 grey patch to the four outputs that are pooled into one."""
+    """Returns the matrix [16, 4 x output] from a 4x4 patch to the four outputs pooled into one."""
     shifted = [functional.pad(kernels, (x, 1 - x, y, 1 - y)) for y, x in product((0, 1), repeat=2)]
     return torch.cat(shifted).flatten(1).T.contiguous()
 
@@ -80,7 +80,7 @@ def _later_block(table: Tensor, rows: Tensor, kernel: Tensor) -> tuple[Tensor, T
 
 
 def _distinct(patches: Tensor) -> tuple[Tensor, Tensor]:
-    """As `unique(dim=0, return_inverse=True)`, which is too slow."""
+    """Does what `unique(dim=0, return_inverse=True)` does, much faster."""
     numbers = patches.numpy().astype(">u4", order="C")  # big-endian, so neighbours stay together
     strings = numbers.view(f"V{numbers[0].nbytes}")[:, 0]
     _, first, which = np.unique(strings, return_index=True, return_inverse=True)
@@ -88,7 +88,7 @@ def _distinct(patches: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def _pool(values: Tensor) -> Tensor:
-    """Of [image, height, width, channel]."""
+    """Max-pools values [image, height, width, channel]."""
     return functional.max_pool2d(values.permute(0, 3, 1, 2), 2).permute(0, 2, 3, 1)
 
 

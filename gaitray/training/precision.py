@@ -28,7 +28,7 @@ def autocast(device: str, enabled: bool) -> torch.autocast:
 
 
 def run(network: nn.Module, inputs: tuple[Tensor, ...], device: str, bf16: bool) -> Any:
-    """The network's output, or its tuple or dict of outputs, in float32."""
+    """Returns the network's output, or its tuple or dict of outputs, in float32."""
     with autocast(device, bf16):
         return tree_map_only(Tensor, Tensor.float, network(*inputs))
 

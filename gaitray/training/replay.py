@@ -18,7 +18,7 @@ _TOLERANCE = 0.01  # of the distance that a tensor moves; a GPU's sums may come 
 def replayed(
     step: Step, learners: Sequence[Learner], batches: list[Tensor], context: Context
 ) -> Step:
-    """The captured step if it trains as `step` does on these batches, or else `step`.
+    """Returns the captured step if it trains as `step` does on these batches, or else `step`.
 
     Either way the learners and the random numbers are left as they were.
     """

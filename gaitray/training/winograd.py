@@ -15,7 +15,7 @@ _POINTS = np.array([0, 2 / 3, -2 / 3, 3 / 2, -3 / 2])  # these round less than t
 
 
 def _evaluation(terms: int) -> np.ndarray:
-    """From a polynomial's coefficients to its values at the points, and at infinity."""
+    """Returns the matrix that evaluates a polynomial at the points, and at infinity."""
     return np.vstack([np.vander(_POINTS, terms, increasing=True), np.eye(terms)[-1]])
 
 
@@ -29,12 +29,12 @@ _TO_TILE = _both_axes(_evaluation(TILE).T)
 
 
 def applies_to(values: Tensor) -> bool:
-    """A GPU has kernels of its own, and bfloat16 is too coarse for the transforms."""
+    """Whether these are float32 on a processor: GPUs have their own way, and bfloat16 is coarse."""
     return values.is_cpu and values.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
 
 
 def transform(kernels: Tensor) -> Tensor:
-    """Kernels [output, input, 3, 3] as [36, input, output]."""
+    """Transforms kernels [output, input, 3, 3] to [36, input, output]."""
     outputs, inputs = kernels.shape[:2]
     return (_FROM_KERNEL @ kernels.permute(2, 3, 0, 1).reshape(9, -1)).view(-1, outputs, inputs).mT
 
@@ -44,14 +44,14 @@ def table_of(values: Tensor) -> Tensor:
 
 
 def patches_of(rows: Tensor) -> Tensor:
-    """Each pixel's row [image, height, width] as each patch's rows [image, down, across, 36]."""
+    """Groups pixels' rows [image, height, width] by patch: [image, down, across, 36]."""
     height, width = rows.shape[1:]
     padded = functional.pad(rows, (1, 1 + -width % TILE, 1, 1 + -height % TILE))
     return padded.unfold(1, PATCH, TILE).unfold(2, PATCH, TILE).flatten(3)
 
 
 def convolve(table: Tensor, patches: Tensor, transformed: Tensor) -> Tensor:
-    """Patches [patch, 36] to their tiles [4, 4, patch, output]."""
+    """Convolves patches [patch, 36] into their tiles [4, 4, patch, output]."""
     values = table.index_select(0, patches.T.flatten()).view(PATCH**2, -1)
     spectra = (_FROM_PATCH @ values).view(PATCH**2, len(patches), -1)
     products = torch.bmm(spectra, transformed).view(PATCH**2, -1)

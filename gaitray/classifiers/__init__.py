@@ -4,9 +4,8 @@ from gaitray.classifiers.base import Classifier, Extractor
 from gaitray.classifiers.cnn import Cnn
 from gaitray.classifiers.forest import Forest
 from gaitray.classifiers.fusion import DenseNetFusion
-from gaitray.classifiers.knn import NearestNeighbours
+from gaitray.classifiers.knn import NearestNeighbours, Parts
 from gaitray.classifiers.network import NetworkClassifier
-from gaitray.classifiers.parts import Parts
 from gaitray.classifiers.timm_model import ResNet18, TimmModel
 
 __all__ = ["BACKBONES", "Classifier", "Extractor", "NetworkClassifier"]

@@ -27,12 +27,11 @@ class Learner:
 
     def descend(self, loss_of: Callable[[], Tensor]) -> Tensor:
         """Updates this network alone, and returns the loss. L-BFGS calls `loss_of` repeatedly."""
-        groups = self.optimiser.param_groups
-        parameters = [p for group in groups for p in group["params"] if p.requires_grad]
+        own = [p for each in self.optimiser.param_groups for p in each["params"] if p.requires_grad]
 
         def closure() -> Any:
             self.network.zero_grad()
-            (loss := loss_of()).backward(inputs=parameters)
+            (loss := loss_of()).backward(inputs=own)
             return loss.detach()
 
         loss: Any = self.optimiser.step(closure)

@@ -6,7 +6,7 @@ from sklearn.linear_model import Ridge
 
 from gaitray.model import Context
 from gaitray.occlusion import FAMILIES, hide
-from gaitray.restorers import RESTORERS, quality, subspace
+from gaitray.restorers import RESTORERS, linear, quality
 from gaitray.restorers.holdout import folds
 from gaitray.restorers.linear import Linear
 
@@ -26,10 +26,10 @@ def test_it_is_ridge_regression_for_each_mask(seed, count, penalty):
 
 
 def test_more_images_than_components_give_the_leading_ones(walkers, monkeypatch):
-    monkeypatch.setattr(subspace, "CHUNK_PIXELS", 10_000)
+    monkeypatch.setattr(linear, "CHUNK_PIXELS", 10_000)
     pixels = walkers[0].reshape(len(walkers[0]), -1)
     exact = np.linalg.svd(pixels - pixels.mean(axis=0), compute_uv=False) / len(pixels) ** 0.5
-    found = np.linalg.norm(subspace.Subspace.of(walkers[0], 30).basis, axis=0)
+    found = np.linalg.norm(linear.Subspace.of(walkers[0], 30).basis, axis=0)
     assert found[::-1][:10] == pytest.approx(exact[:10], rel=0.01)
 
 

@@ -15,8 +15,7 @@ from pathlib import Path
 import numpy as np
 from harness import write_study
 
-from gaitray.cluster.sweep import Hardware, sweep
-from gaitray.display import Display
+from gaitray.cluster.ray_tune import TuneExecutor
 from gaitray.jobs.base import Job
 from gaitray.results.folder import OutputFolder
 from gaitray.spec.study import read_study
@@ -67,7 +66,7 @@ def main():
 
         used, began = time.process_time(), time.time()
         runner = plan.job_runner(progress.store)
-        sweep(list(jobs.values()), runner, Hardware(workers=options.slots), Display())
+        TuneExecutor(workers=options.slots)(list(jobs.values()), runner, lambda event: None)
         used = time.process_time() - used
         notes = [progress.store.notes(job.key) for job in jobs.values()]
 

@@ -19,6 +19,7 @@ class Centroid(Classifier):
 
     noise: float = 1.0
     seconds: float = field(default=0.0, compare=False)
+    step_seconds: float = field(default=0.0, compare=False)
     log: str = field(default="", compare=False)  # a folder, where each fit leaves its process id
     gate: str = field(default="", compare=False)  # fits wait while this file exists
 
@@ -37,6 +38,7 @@ class Centroid(Classifier):
         rng = np.random.default_rng([context.seed, int(1000 * self.noise)])
         for step in range(1, 10):
             weights = {"means": means + rng.normal(0, self.noise, means.shape)}
+            time.sleep(self.step_seconds)
             context.report(step / 9, self.predictor(weights, context))
         return weights
 

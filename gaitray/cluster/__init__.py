@@ -1,1 +1,1 @@
-"""The only importer of Ray: start-up, checks of nodes, and handing ready jobs to Tune."""
+"""Executors: jobs in, events out. This is the only package that imports Ray."""

@@ -2,7 +2,7 @@
 
 from ray.scripts.scripts import main
 
-from gaitray.cluster.session import isolated
+from gaitray.cluster.session import offline
 
-with isolated(loopback=False):
+with offline(loopback=False):
     main()

@@ -6,13 +6,11 @@ from typing import Any
 
 import ray
 from ray import tune
+from ray.experimental.internal_kv import _internal_kv_put
 
-from gaitray.cluster.backlog import Fault, Outcome
-from gaitray.errors import DISK_FULL, InputError
-from gaitray.jobs.base import Job
+from gaitray.cluster.attempt import attempt_job
 from gaitray.jobs.process import prepare_process
 from gaitray.jobs.runner import JobRunner
-from gaitray.model import DivergedError
 
 
 class Worker(tune.Trainable):
@@ -28,12 +26,13 @@ class Worker(tune.Trainable):
         self._device = _device(config["gpus"])
         self._runner: JobRunner | None = None
         self._bundle, self._pause = b"", 0.0
+        self._key, self._next_report = "", 0.0
 
     def assign(self, bundle: bytes, runner: list[ray.ObjectRef]) -> None:
         """Runs before the next step. The data comes from this node's copy, without copying."""
         if self._runner is None:
             self._runner = ray.get(runner[0])
-            self._runner.device = self._device
+            self._runner.device, self._runner.on_progress = self._device, self._report
             if self._runner.user_code:
                 self._runner.user_code.install()
         self._bundle = bundle
@@ -43,31 +42,19 @@ class Worker(tune.Trainable):
         if not bundle or self._runner is None:
             time.sleep(self._pause)
             self._pause = min(2 * self._pause + 0.01, 0.5)
-            return {"outcomes": []}
+            return {"attempts": []}
         self._pause = 0.0
-        return {"outcomes": [_attempt(self._runner, job) for job in pickle.loads(bundle)]}
+        attempts = []
+        for job in pickle.loads(bundle):
+            self._key = job.key
+            attempts.append(attempt_job(self._runner, job))
+        return {"attempts": attempts}
 
-
-def _attempt(runner: JobRunner, job: Job) -> Outcome:
-    start = time.perf_counter()
-    try:
-        runner.run(job)
-    except Exception as error:
-        reason = f"{type(error).__name__}: {error}".strip().splitlines()[0][:300]
-        return Outcome(job.key, fault=_fault(error), reason=reason)
-    return Outcome(job.key, time.perf_counter() - start, device=runner.device)
-
-
-def _fault(error: Exception) -> Fault:
-    if isinstance(error, InputError):
-        return "input"
-    if isinstance(error, DivergedError):
-        return "diverged"
-    if isinstance(error, OSError) and error.errno in DISK_FULL:
-        return "disk"
-    # PyTorch raises RuntimeError for both the GPU's memory and the processor's.
-    exhausted = any(words in str(error) for words in ("out of memory", "can't allocate memory"))
-    return "memory" if isinstance(error, MemoryError) or exhausted else "error"
+    def _report(self, share: float) -> None:
+        """Tune hears nothing during a step, so progress goes through Ray's key-value store."""
+        if time.monotonic() > self._next_report:
+            self._next_report = time.monotonic() + 1
+            _internal_kv_put(self.trial_id, pickle.dumps((self._key, share)))
 
 
 def _device(share: float) -> str:

@@ -4,9 +4,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from gaitray.cluster.events import Done, Event, Failed, Listener
+from gaitray.cluster.executor import Executor, run_in_process
 from gaitray.display import Display
+from gaitray.jobs.process import prepare_process
 from gaitray.planning.plan import Plan
+from gaitray.results.folder import OutputFolder
 from gaitray.store import Store
+from gaitray.workflows.monitor import Monitor
 from gaitray.workflows.options import Options
 
 
@@ -28,20 +32,28 @@ def execute(
     plan: Plan,
     keys: Iterable[str],
     store: Store,
+    folder: OutputFolder,
     options: Options,
     display: Display,
     listeners: Sequence[Listener] = (),
 ) -> Tally:
     """Returns when each of these jobs is stored or has failed for good."""
-    from gaitray.cluster.sweep import Hardware, sweep
+    jobs, tally = [plan.jobs[key] for key in keys], Tally()
+    with display.progress("Jobs") as advance:
+        everyone: list[Listener] = [tally, Monitor(jobs, display, advance), *listeners]
 
-    tally = Tally()
+        def listen(event: Event) -> None:
+            for listener in everyone:
+                listener(event)
 
-    def listen(event: Event) -> None:
-        tally(event)
-        for listener in listeners:
-            listener(event)
-
-    hardware = Hardware(options.address, options.workers, options.gpus)
-    sweep([plan.jobs[key] for key in keys], plan.job_runner(store), hardware, display, listen)
+        _executor(options)(jobs, plan.job_runner(store), listen)
     return tally
+
+
+def _executor(options: Options) -> Executor:
+    if options.debug:
+        prepare_process()
+        return run_in_process
+    from gaitray.cluster.ray_tune import TuneExecutor
+
+    return TuneExecutor(options.address, options.workers, options.gpus)

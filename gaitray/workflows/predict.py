@@ -48,7 +48,8 @@ def predict(source: Source, cell: Words, new: NewData, options: Options) -> Pred
         record_use(store, user, f"{folder.path} (predict)", deployment.plan.stored_keys())
         if missing := [key for key in jobs if not store.has(key)]:
             plan.study.backbones[chosen.backbone].model.check(study.file.data.size)
-            if failures := execute(deployment.plan, missing, store, options, display).failures:
+            tally = execute(deployment.plan, missing, store, folder, options, display)
+            if failures := tally.failures:
                 raise UnfinishedError(next(iter(failures.values())))
     for key in missing:
         if remarks := store.notes(key)["made_with"].get(REMARKS):

@@ -41,7 +41,7 @@ def run(source: Source, options: Options) -> tuple[Results, str]:
                 backbone.model.check(study.file.data.size)
             tracker.start()  # it loads while Ray does
             with closing(_FailureLog(folder, index)) as failures:
-                tally = execute(plan, progress.missing, store, options, display, [failures])
+                tally = execute(plan, progress.missing, store, folder, options, display, [failures])
             progress = Progress(index, store, progress.stored | tally.done)
         write_examples(plan, progress, folder.path / "examples")
         summary = publish(folder, progress, tracker)

@@ -7,11 +7,11 @@ from ray._private.authentication.authentication_token_setup import ensure_token_
 from ray._private.node import Node
 from ray._private.parameter import RayParams
 
-from gaitray.cluster.session import isolated
+from gaitray.cluster.session import offline
 
 port, folder, cpus, gpus, *head = sys.argv[1:]
 place = {"gcs_server_port": int(port)} if head else {"gcs_address": f"127.0.0.1:{port}"}
-with isolated(loopback=True):
+with offline(loopback=True):
     ensure_token_if_auth_enabled()
     parameters = RayParams(
         num_cpus=int(cpus),

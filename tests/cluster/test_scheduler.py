@@ -2,25 +2,29 @@ from types import SimpleNamespace
 
 import pytest
 
-from gaitray.cluster.backlog import Backlog, Outcome, Shape
-from gaitray.cluster.crew import Crew, Seat
-from gaitray.cluster.dispatcher import Dispatcher
+from gaitray.cluster.attempt import Attempt
 from gaitray.cluster.nodes import Node
-from tests.cluster.test_backlog import Task
+from gaitray.cluster.pool import WorkerPool, WorkerState
+from gaitray.cluster.queue import Resources
+from gaitray.cluster.scheduler import JobScheduler
+from tests.cluster.test_queue import Task, queue_of
 
 
 @pytest.fixture
 def finish():
     """Reports a job's end on node `a` or `b`, and returns the nodes that are then in use."""
     both = {name: Node(name, name, cpus=1, gpus=0) for name in "ab"}
-    nodes, crew = SimpleNamespace(usable=dict(both)), Crew(Backlog([Task(k) for k in "0123456789"]))
-    crew.backlog.take = lambda *_: []  # the test deals the jobs
-    dispatcher = Dispatcher(crew, nodes, None, print, print)
+    nodes, pool = (
+        SimpleNamespace(usable=dict(both)),
+        WorkerPool(queue_of([Task(k) for k in "0123456789"])),
+    )
+    pool.queue.take = lambda *_: []  # the test deals the jobs
+    scheduler = JobScheduler(pool, nodes, None)
 
     def finish(node, keys, fault="error"):
-        crew.seats["trial"] = Seat(both[node], Shape(False), holding=list(keys))
-        outcomes = [Outcome(key, fault=fault) for key in keys]
-        dispatcher.on_trial_result(None, SimpleNamespace(trial_id="trial"), {"outcomes": outcomes})
+        pool.workers["trial"] = WorkerState(both[node], Resources(False), holding=list(keys))
+        attempts = [Attempt(key, fault=fault) for key in keys]
+        scheduler.on_trial_result(None, SimpleNamespace(trial_id="trial"), {"attempts": attempts})
         return "".join(sorted(nodes.usable))
 
     return finish

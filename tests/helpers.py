@@ -54,7 +54,7 @@ def write_geis(folder, subjects=24):
     table = dataset.table.assign(path=[f"{n:03}.png" for n in range(len(dataset.table))])
     for path, image in zip(table["path"], dataset.images, strict=True):
         write_png(folder / path, image)
-    table = table.drop(columns=["sample", "digest"])
+    table = table.drop(columns=["sample", "digest", "age_years"])
     table.to_csv(folder / "manifest.csv", index=False)
     return table
 

@@ -18,6 +18,8 @@ Where = Mapping[str, Sequence[str]]
 def select(dataset: Dataset, where: Where) -> Dataset:
     """Apply `where` to data that is already in memory."""
     keep = matching(dataset.table, where, "the data")
+    if keep.all():
+        return dataset  # a copy would double the memory
     table = dataset.table[keep].reset_index(drop=True)
     return replace(
         dataset,

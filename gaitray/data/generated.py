@@ -4,6 +4,7 @@ The differences between the classes are invented. They say nothing about real pe
 """
 
 from dataclasses import asdict
+from statistics import NormalDist
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -26,7 +27,10 @@ _COHORT = {
 }
 _WALKS = 6
 _SUBJECTS_A_LOST_WALK = 24
-MAX_SUBJECTS = 20_000
+_YEARS = {"child": range(4, 15), "adult": range(15, 65), "senior": range(65, 86)}
+_YOUNGER = {"child": "child", "adult": "child", "senior": "adult"}
+_OLDER = {"child": "adult", "adult": "senior", "senior": "senior"}
+MAX_SUBJECTS = 100_000
 
 
 class _Trait(NamedTuple):
@@ -81,22 +85,27 @@ def generate(
         raise InputError(unknown("differences", differences, ["all", "head", "none"]))
     lost = subjects // _SUBJECTS_A_LOST_WALK
     refuse_too_many("generated data", subjects * _WALKS - lost, size, "ask for fewer `subjects`")
-    rng = np.random.default_rng(seed)
+    rng, ages = np.random.default_rng(seed), np.random.default_rng([seed, 1])
     classes = rng.permutation(_classes(subjects)).tolist()
     spread, walk_spread = np.array([(t.spread, t.spread * t.walk) for t in _TRAITS.values()]).T
+    means = {group: _class_mean(*group, differences) for group in _COHORT}
 
     images = np.empty((subjects * _WALKS - lost, size, size), np.uint8)
     rows: list[tuple[str, ...]] = []
     for number, (age, gender) in enumerate(classes, 1):
         subject = f"g{number:0{len(str(subjects))}}"
-        person = _class_mean(age, gender, differences) + spread * _deviations(rng)
+        deviations = _deviations(rng)
+        person = means[age, gender] + spread * deviations
+        ageing = (means[_OLDER[age], gender] - means[_YOUNGER[age], gender]) / spread
+        about = subject, gender, age, str(_years(age, ageing, deviations, ages))
         for walk in range(1, _WALKS + 1 - (number > subjects - lost)):
             traits = person + walk_spread * _deviations(rng)
             image = energy_image(Body(**dict(zip(_TRAITS, traits, strict=True))), size, rng)
             images[len(rows)] = image
             sequence = f"walk-{walk}"
-            rows.append((f"{subject}/{sequence}", digest(image), subject, gender, age, sequence))
-    table = pd.DataFrame(rows, columns=["sample", "digest", "subject", "gender", "age", "sequence"])
+            rows.append((f"{subject}/{sequence}", digest(image), *about, sequence))
+    columns = ["sample", "digest", "subject", "gender", "age", "age_years", "sequence"]
+    table = pd.DataFrame(rows, columns=columns)
     return Dataset(images, table, pd.DataFrame(columns=["item", "reason"]), generated=True)
 
 
@@ -125,6 +134,16 @@ def _class_mean(age: str, gender: str, differences: str) -> Array:
             for name, shift in _HEAD_SHIFTS.get(group, {}).items():
                 mean[name] += shift
     return np.array([mean[name] for name in _TRAITS])
+
+
+def _years(age: str, ageing: Array, deviations: Array, rng: np.random.Generator) -> int:
+    """Place a person in their group's years by how far their body lies along `ageing`.
+
+    Where the groups' bodies do not differ, the place is random, and no image tells of it.
+    """
+    length, years = np.linalg.norm(ageing), _YEARS[age]
+    share = NormalDist().cdf(deviations @ ageing / length) if length else rng.random()
+    return years[min(int(share * len(years)), len(years) - 1)]
 
 
 def _deviations(rng: np.random.Generator) -> Array:

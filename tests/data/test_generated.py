@@ -1,10 +1,12 @@
 import cv2
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn.linear_model import Ridge
 from sklearn.metrics import balanced_accuracy_score
-from sklearn.model_selection import StratifiedGroupKFold, cross_val_predict
+from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, cross_val_predict
 from sklearn.neighbors import KNeighborsClassifier
 
 from gaitray.data.generated import generate, typical
@@ -47,7 +49,7 @@ def test_the_default_is_the_papers_cohort(data):
     assert dataset.generated
     assert dataset.left_out.empty
     assert cohort(dataset) == COHORT
-    assert list(table) == ["sample", "digest", "subject", "gender", "age", "sequence"]
+    assert list(table) == ["sample", "digest", "subject", "gender", "age", "age_years", "sequence"]
     assert table["sample"].tolist() == sorted(set(table["sample"]))
     assert table.digest.tolist() == [digest(image) for image in dataset.images]
     assert table.digest.is_unique
@@ -102,8 +104,8 @@ def test_hiding_the_head_hides_every_difference(size):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"subjects": 0}, "6 to 20,000 subjects"),
-        ({"subjects": 10**9}, "6 to 20,000 subjects"),
+        ({"subjects": 0}, "6 to 100,000 subjects"),
+        ({"subjects": 10**9}, "6 to 100,000 subjects"),
         ({"differences": "heads"}, "Did you mean 'head'"),
     ],
 )
@@ -132,3 +134,18 @@ def test_more_pixels_than_the_limit_are_refused_before_any_is_drawn(monkeypatch)
     monkeypatch.delattr("gaitray.data.generated.energy_image")
     with pytest.raises(InputError, match=r"119,167 images of 512x512.*limit of 16 GB"):
         generate(512, subjects=20_000)
+
+
+@pytest.mark.parametrize(("differences", "low", "high"), [("all", 0.5, 1), ("none", -0.3, 0.3)])
+def test_years_fit_the_group_and_show_in_the_body_unless_nothing_differs(differences, low, high):
+    data = generate(32, differences=differences)
+    table = data.table.assign(years=data.table["age_years"].astype(int))
+    groups = pd.cut(table["years"], [0, 14, 64, 120], labels=["child", "adult", "senior"])
+    assert (groups == table["age"]).all()
+    assert (table.groupby("subject")["years"].nunique() == 1).all()
+    adults = table[table["age"] == "adult"]
+    pixels = data.images[adults.index].reshape(len(adults), -1) / 255
+    guess = cross_val_predict(
+        Ridge(), pixels, adults["years"], groups=adults["subject"], cv=GroupKFold()
+    )
+    assert low < np.corrcoef(guess, adults["years"])[0, 1] < high

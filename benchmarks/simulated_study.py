@@ -117,6 +117,14 @@ def _record(cells, occlusions, states):
             pixels=np.flatnonzero(mask).tolist(),
         )
     state_of = {cell: states.get(cell, ["done"])[0] for cell in cells}
+    backbones = dict.fromkeys(cell.backbone for cell in cells)
+    restorers = dict.fromkeys(cell.method for cell in cells if cell.mode != "none")
+
+    def method(name, among, **more):
+        twin = f"{name}-default"
+        search = {"control": twin, "search": {"trials": 9}} if twin in among else {}
+        return Method(kind=name.removesuffix("-default"), settings={}, **search, **more)
+
     return {
         "name": "simulated",
         "tasks": {cell.task: kind_of(cell.task) for cell in cells},
@@ -125,12 +133,8 @@ def _record(cells, occlusions, states):
         "fingerprint": "0" * 16,
         "folds": FOLDS,
         "seed": 0,
-        "backbones": {cell.backbone: Method(kind=cell.backbone, settings={}) for cell in cells},
-        "restorers": {
-            cell.method: Method(kind=cell.method, settings={}, uses_mask=cell.method != "gan")
-            for cell in cells
-            if cell.mode != "none"
-        },
+        "backbones": {name: method(name, backbones) for name in backbones},
+        "restorers": {name: method(name, restorers, uses_mask=name != "gan") for name in restorers},
         "regions": regions,
         "figure": walker.tolist(),
         "cells": [

@@ -109,7 +109,7 @@ def compare(folder: str | Path, first: Words, second: Words) -> str:
         first: A cell: `"task=gender,backbone=cnn"`, a dict, or a row of `results.cells`.
         second: The other cell. It need name only what differs.
     """
-    from gaitray.report import compare_cells
+    from gaitray.report.compare import compare_cells
     from gaitray.results.selection import select_cell
 
     results = load_results(folder)

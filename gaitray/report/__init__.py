@@ -1,7 +1,5 @@
-"""Tables, figures and a page, from a study's results alone."""
+"""Tables, figures and a page that show an analysis. Nothing here computes a statistic."""
 
-from gaitray.report.compare import compare_cells
-from gaitray.report.records import cell_metrics
 from gaitray.report.write import write_report
 
-__all__ = ["cell_metrics", "compare_cells", "write_report"]
+__all__ = ["write_report"]

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from gaitray.analysis import Test
+from gaitray.analysis.grid import SLIDING, distinct
 from gaitray.arrays import Array
 from gaitray.report.content import Figure
 from gaitray.report.figures import wrapped
-from gaitray.report.grid import SLIDING, distinct
-from gaitray.report.outcomes import Outcome
 from gaitray.report.wording import signed
 from gaitray.results.record import Record, Region
 
@@ -20,8 +20,8 @@ _TINTS = ["#f0703c", "#eeece6", "#5aa9e0"]  # loss, no change, gain; light enoug
 _LEAST_SCALE = 10  # points; keeps mere noise pale
 
 
-def body_map(record: Record, title: str, losses: list[Outcome]) -> Figure:
-    changes = {(o.planned.a.backbone, o.planned.a.occlusion): o for o in losses}
+def body_map(record: Record, title: str, losses: list[Test]) -> Figure:
+    changes = {(t.cell.backbone, t.cell.occlusion): t for t in losses}
     regions = {name: record.regions[name] for _, name in changes}
     layers = _layers(regions)
     panels = [(name, layer) for name in distinct(b for b, _ in changes) for layer in layers]
@@ -30,7 +30,7 @@ def body_map(record: Record, title: str, losses: list[Outcome]) -> Figure:
     walker, masks = _enlarged(record, regions)
     height, width = walker.shape
     step = height + 30, width + 24
-    scale = max(_LEAST_SCALE, *(abs(100 * (o.estimate or 0)) for o in losses))
+    scale = max(_LEAST_SCALE, *(abs(100 * (t.estimate or 0)) for t in losses))
 
     def draw(canvas: Any) -> None:
         from matplotlib.cm import ScalarMappable
@@ -49,14 +49,14 @@ def body_map(record: Record, title: str, losses: list[Outcome]) -> Figure:
             if regions[layer[0]].family == SLIDING:
                 paint[place] = _mean_change(found, masks)
                 continue
-            for name, outcome in found.items():
+            for name, test in found.items():
                 mask = masks[name]
                 inner = mask & np.roll(mask, 2, axis=0) & np.roll(mask, 2, axis=1)
-                paint[place][inner] = 100 * (outcome.estimate or 0)
+                paint[place][inner] = 100 * (test.estimate or 0)
                 if mask.any():
                     y, x = np.argwhere(mask).mean(axis=0)
-                    label = f"{wrapped(name, 14)}\n{signed(outcome.estimate or 0)}"
-                    label += "*" * outcome.shown
+                    label = f"{wrapped(name, 14)}\n{signed(test.estimate or 0)}"
+                    label += "*" * bool(test.holds)
                     axes.text(left + x, top + y, label, ha="center", va="center", fontsize=6.5)
         tints = LinearSegmentedColormap.from_list("change", _TINTS).with_extremes(bad="white")
         colours = ScalarMappable(Normalize(-scale, scale), tints)
@@ -67,14 +67,14 @@ def body_map(record: Record, title: str, losses: list[Outcome]) -> Figure:
         canvas.colorbar(colours, ax=axes, label=label, shrink=min(1.6 / rows, 0.8), fraction=0.05)
 
     inches = max(columns * _PANEL_INCHES * step[1] / step[0] + 0.9, 4), rows * _PANEL_INCHES + 0.5
-    note = "The walker is generated. A star marks a change that is shown after Holm's correction."
+    note = "The walker is generated. A star marks a significant change, after Holm's correction."
     if any(region.family == SLIDING for region in regions.values()):
         note += " An unlabelled panel gives each pixel the mean of the sliding patches over it."
     return Figure(title, inches, draw, note)
 
 
 def _layers(regions: dict[str, Region]) -> list[list[str]]:
-    """Groups of one family's regions that fit in one picture."""
+    """Groups one family's regions that fit in one picture."""
     pixels = {name: set(region.pixels) for name, region in regions.items()}
 
     def fit(name: str, other: str) -> bool:
@@ -94,7 +94,7 @@ def _layers(regions: dict[str, Region]) -> list[list[str]]:
 
 
 def _enlarged(record: Record, regions: dict[str, Region]) -> tuple[Array, dict[str, Array]]:
-    """The walker from 0 to 1, and each region's mask, without the empty sides."""
+    """Returns the walker from 0 to 1, and each region's mask, without the empty sides."""
     walker = np.array(record.figure) / 255
     masks = {
         name: np.isin(np.arange(walker.size), region.pixels).reshape(walker.shape)
@@ -109,7 +109,7 @@ def _enlarged(record: Record, regions: dict[str, Region]) -> tuple[Array, dict[s
     return walker[index], {name: mask[index] for name, mask in masks.items()}
 
 
-def _mean_change(found: dict[str, Outcome], masks: dict[str, Array]) -> Array:
-    total = sum(100 * (outcome.estimate or 0) * masks[name] for name, outcome in found.items())
+def _mean_change(found: dict[str, Test], masks: dict[str, Array]) -> Array:
+    total = sum(100 * (test.estimate or 0) * masks[name] for name, test in found.items())
     with np.errstate(invalid="ignore"):
         return np.divide(total, sum(masks[name] for name in found))

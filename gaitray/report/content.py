@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import pandas as pd
 
-from gaitray.report.wording import Number
+from gaitray.analysis import Verdict
+from gaitray.report.wording import Judgement, Number
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
 
-Row = Sequence[str | Number]
+Row = Sequence[str | Number | Judgement]
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,13 +34,12 @@ class Table:
         return [[e if isinstance(e, str) else e.text for e in row] for row in self.rows]
 
     def frame(self) -> pd.DataFrame:
-        """Numbers as numbers, and an interval as two more columns."""
+        """Gives numbers as numbers, and an interval as two more columns."""
         columns = []
         for name, entries in zip(self.header, self._columns, strict=True):
-            columns.append(
-                pd.Series([e if isinstance(e, str) else e.value for e in entries], name=name)
-            )
-            bounds = [None if isinstance(entry, str) else entry.bounds for entry in entries]
+            values = [getattr(e, "value", getattr(e, "text", e)) for e in entries]
+            columns.append(pd.Series(values, name=name))
+            bounds = [getattr(entry, "bounds", None) for entry in entries]
             if any(bounds):
                 for end, suffix in enumerate(("low", "high")):
                     values = [pair and pair[end] for pair in bounds]
@@ -72,6 +72,7 @@ class Finding(NamedTuple):
     topic: str
     text: str
     headline: bool = False  # also in the summary that ends a run
+    sources: Sequence[Verdict] = ()  # the verdicts that it states
 
 
 @dataclass

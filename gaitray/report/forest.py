@@ -5,13 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from gaitray.analysis import SCOPES, Analysis, Test
+from gaitray.analysis.grid import distinct, grouped
+from gaitray.analysis.questions import OCCLUDED, RESTORED, RETRAINING, SPECIFIC
 from gaitray.report.content import Figure
 from gaitray.report.figures import legend, series_style, wrapped
-from gaitray.report.grid import distinct, grouped
-from gaitray.report.outcomes import Outcome
-from gaitray.report.questions import OCCLUDED, RESTORED, RETRAINING, SPECIFIC
 from gaitray.report.wording import heading, level, possible, restorer
-from gaitray.stats.comparison import SCOPES
 
 _PANELS_A_FIGURE = 4
 _TITLES = {
@@ -22,36 +21,34 @@ _TITLES = {
 }
 
 
-def forests(outcomes: list[Outcome], alpha: float) -> Iterator[Figure]:
-    """Of outcomes whose cells are finished."""
-    drawn = [o for o in outcomes if o.planned.question in _TITLES]
-    drawn = [outcome for outcome in drawn if not _drawn_as_restored(outcome)]
-    drawn.sort(key=lambda outcome: list(_TITLES).index(outcome.planned.question))
-    for title, group in grouped(drawn, lambda outcome: heading(outcome.planned.a)).items():
+def forests(study: Analysis, tests: list[Test]) -> Iterator[Figure]:
+    """Draws tests whose cells are finished."""
+    drawn = [t for t in tests if t.question in _TITLES]
+    drawn = [test for test in drawn if not _drawn_as_restored(test)]
+    drawn.sort(key=lambda test: list(_TITLES).index(test.question))
+    for title, group in grouped(drawn, lambda test: heading(study, test.cell)).items():
         panels = list(grouped(group, _panel_title).items())
         for start in range(0, len(panels), _PANELS_A_FIGURE):
             name = f"Differences: {title}" + (", continued" if start else "")
-            yield _forest(name, dict(panels[start : start + _PANELS_A_FIGURE]), alpha)
+            yield _forest(name, dict(panels[start : start + _PANELS_A_FIGURE]), study.record.alpha)
 
 
-def _drawn_as_restored(outcome: Outcome) -> bool:
-    question, a, b = outcome.planned
-    return question == RETRAINING and a.train_on == b.train_on
+def _drawn_as_restored(test: Test) -> bool:
+    return test.question == RETRAINING and test.cell.train_on == test.other.train_on
 
 
-def _panel_title(outcome: Outcome) -> str:
-    question, a, b = outcome.planned
-    return _TITLES[question].format(a=a, b=b, restorer=restorer(a))
+def _panel_title(test: Test) -> str:
+    return _TITLES[test.question].format(a=test.cell, b=test.other, restorer=restorer(test.cell))
 
 
-def _forest(title: str, panels: dict[str, list[Outcome]], alpha: float) -> Figure:
-    cells = [outcome.planned.a for outcomes in panels.values() for outcome in outcomes]
+def _forest(title: str, panels: dict[str, list[Test]], alpha: float) -> Figure:
+    cells = [test.cell for tests in panels.values() for test in tests]
     rows = distinct(cell.occlusion for cell in cells)
     backbones = distinct(cell.backbone for cell in cells)
 
     def draw(canvas: Any) -> None:
         every = canvas.subplots(1, len(panels), squeeze=False)[0]
-        for axes, (name, outcomes) in zip(every, panels.items(), strict=True):
+        for axes, (name, tests) in zip(every, panels.items(), strict=True):
             axes.set(title=wrapped(name), xlabel="points", ylim=(len(rows) - 0.5, -0.5), yticks=[])
             axes.spines["left"].set_visible(False)
             axes.locator_params("x", nbins=5)
@@ -60,10 +57,10 @@ def _forest(title: str, panels: dict[str, list[Outcome]], alpha: float) -> Figur
             stripes = {"step": "post", "color": "0.95", "linewidth": 0, "zorder": 0}
             across = np.arange(len(edges)) % 2 == 0
             axes.fill_betweenx(edges, across, transform=axes.get_yaxis_transform(), **stripes)
-            for backbone, own in grouped(outcomes, lambda o: o.planned.a.backbone).items():
+            for backbone, own in grouped(tests, lambda t: t.cell.backbone).items():
                 number = backbones.index(backbone)
                 shift = 0.8 * ((number + 0.5) / len(backbones) - 0.5)
-                heights = [rows.index(o.planned.a.occlusion) + shift for o in own]
+                heights = [rows.index(t.cell.occlusion) + shift for t in own]
                 _series(axes, own, heights, series_style(number))
         every[0].set_yticks(range(len(rows)), map(wrapped, rows))
         every[0].tick_params("y", length=0)
@@ -72,25 +69,23 @@ def _forest(title: str, panels: dict[str, list[Outcome]], alpha: float) -> Figur
     inches = max(1 + 1.9 * len(panels), 4.5), 1.5 + len(rows) * (0.1 + 0.085 * len(backbones))
     note = (
         f"Thin lines are {level(alpha)}s for new cohorts; thick lines, for models trained on this "
-        "one. A filled mark is a difference that is shown after Holm's correction."
+        "one. A filled mark is a significant difference, after Holm's correction."
     )
     return Figure(title, inches, draw, note)
 
 
-def _series(axes: Any, own: list[Outcome], heights: list[float], style: dict[str, Any]) -> None:
+def _series(axes: Any, own: list[Test], heights: list[float], style: dict[str, Any]) -> None:
     colour = style["color"]
     for scope, width in zip(SCOPES, (0.6, 1.8), strict=True):
-        found = [
-            (y, possible(i)) for y, o in zip(heights, own, strict=True) if (i := o.scope(scope))
-        ]
-        if lines := [(y, 100 * low, 100 * high) for y, (low, high) in found]:
+        found = zip(heights, (test.interval(scope) for test in own), strict=True)
+        if lines := [(y, *np.multiply(100, possible((i.low, i.high)))) for y, i in found if i]:
             axes.hlines(*zip(*lines, strict=True), color=colour, linewidth=width)
     axes.scatter(
-        [100 * (outcome.estimate or 0) for outcome in own],
+        [100 * (test.estimate or 0) for test in own],
         heights,
         s=14,
         marker=style["marker"],
-        facecolors=[colour if outcome.shown else "white" for outcome in own],
+        facecolors=[colour if test.holds else "white" for test in own],
         edgecolors=colour,
         linewidths=0.8,
         zorder=3,

@@ -3,10 +3,15 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from gaitray.analysis import HOLDS, NOT_SHOWN, WITHIN_MARGIN, Scope, Verdict
+from gaitray.analysis.grid import Grid
 from gaitray.cell import Cell
-from gaitray.results.record import IDENTITY, LEAKY, Record
-from gaitray.stats import Interval
+from gaitray.results.record import Record
 
+Bounds = tuple[float, float]
+SCOPE_NAMES: dict[Scope, str] = {"procedure": "new cohorts", "cohort": "this cohort"}
+_SAID = {HOLDS[scope]: f"significant for {name}" for scope, name in SCOPE_NAMES.items()}
+_SAID |= {NOT_SHOWN: "not significant", WITHIN_MARGIN: "recovered for this cohort"}
 GENERATED = "The data are generated, and say nothing about real people."
 MISSING = "missing"
 
@@ -16,24 +21,36 @@ class Number(NamedTuple):
 
     text: str
     value: float | None = None
-    bounds: tuple[float, float] | None = None
+    bounds: Bounds | None = None
+
+
+class Judgement(NamedTuple):
+    """A table's entry that states a verdict, with the rows of the output tables behind it."""
+
+    text: str
+    sources: Sequence[Verdict]
 
 
 def caveat(record: Record) -> str:
-    """What goes with every table, figure and summary."""
+    """Returns what every reader of a result must be told."""
     return " ".join(filter(None, [GENERATED if record.generated else "", record.note]))
 
 
-def topic(cell: Cell) -> str:
-    """The task, with the protocol unless it is the usual one."""
-    if cell.protocol == LEAKY:
-        return f"{cell.task} (leaky: split by image)"
-    return cell.task if cell.protocol == "subjects" else f"{cell.task} ({cell.protocol})"
+def said(found: Verdict) -> str:
+    return _SAID.get(found.verdict, found.verdict)
 
 
-def heading(cell: Cell) -> str:
-    """The topic, with whatever else sets a table's cells apart."""
-    return ", ".join([topic(cell), *circumstances(cell)])
+def judged(found: Verdict) -> Judgement:
+    return Judgement(": ".join(filter(None, [said(found), found.reason])), [found])
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def heading(study: Grid, cell: Cell) -> str:
+    """Names the task, with whatever else sets a table's cells apart."""
+    return ", ".join([study.topic(cell), *circumstances(cell)])
 
 
 def circumstances(cell: Cell) -> list[str]:
@@ -42,7 +59,7 @@ def circumstances(cell: Cell) -> list[str]:
 
 
 def aside(cell: Cell, *details: str) -> str:
-    """Its circumstances and these details in brackets, or nothing."""
+    """Writes its circumstances and these details in brackets, or nothing."""
     inside = "; ".join([*circumstances(cell), *details])
     return f" ({inside})" if inside else ""
 
@@ -51,18 +68,14 @@ def restorer(cell: Cell) -> str:
     return "none" if cell.mode == "none" else f"{cell.mode} {cell.method}"
 
 
-def describe(cell: Cell) -> str:
+def describe(study: Grid, cell: Cell) -> str:
     treatment = "clean" if cell.occlusion == "clean" else f"{cell.occlusion} hidden"
     restored = [] if cell.mode == "none" else [f"restored by the {restorer(cell)}"]
-    return ", ".join([heading(cell), cell.backbone, treatment, *restored])
+    return ", ".join([heading(study, cell), cell.backbone, treatment, *restored])
 
 
-def metric_name(record: Record, cell: Cell) -> str:
-    return "rank-1 accuracy" if cell.task == IDENTITY else record.metric.replace("_", " ")
-
-
-def level(alpha: float) -> str:
-    return f"{100 * (1 - alpha):g}% interval"
+def level(alpha: float, scope: Scope | None = None) -> str:
+    return f"{100 * (1 - alpha):g}% interval" + (f" for {SCOPE_NAMES[scope]}" if scope else "")
 
 
 def listed(names: Sequence[str], most: int = 6) -> str:
@@ -76,7 +89,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def signed(difference: float) -> str:
-    """In points, with no sign on what rounds to zero."""
+    """Writes it in points, with no sign on what rounds to zero."""
     text = f"{100 * difference:+.1f}"
     return text if float(text) else "0.0"
 
@@ -88,34 +101,29 @@ def gap(difference: float) -> str:
     return f"{abs(100 * difference):.1f} points {_direction(difference)} than"
 
 
-def gap_span(interval: Interval) -> str:
-    """The interval in the words of `gap`, which has no signs."""
-    low, high = possible(interval)
+def gap_span(bounds: Bounds, alpha: float, scope: Scope | None) -> str:
+    """Writes the interval in the words of `gap`, which has no signs."""
+    low, high = possible(bounds)
     if (low, high) == (-1, 1):
-        return f"the {level(interval.alpha)} rules nothing out"
+        return f"the {level(alpha, scope)} rules nothing out"
     if low < 0 <= high:
         ends = f"{-100 * low:.1f} lower to {100 * high:.1f} higher"
     else:
         near, far = sorted([abs(100 * low), abs(100 * high)])
         ends = f"{near:.1f} to {far:.1f} {_direction(low)}"
-    return f"{level(interval.alpha)} {ends}"
+    return f"{level(alpha, scope)}: {ends}"
 
 
 def _direction(difference: float) -> str:
     return "lower" if difference < 0 else "higher"
 
 
-def possible(interval: Interval) -> tuple[float, float]:
-    """With few repeats, an interval can reach past any difference that two accuracies can have."""
-    return max(interval.low, -1.0), min(interval.high, 1.0)
+def possible(bounds: Bounds) -> Bounds:
+    """Cuts an interval to the differences that two accuracies can have."""
+    return max(bounds[0], -1.0), min(bounds[1], 1.0)
 
 
-def span(interval: Interval) -> str:
-    low, high = possible(interval)
-    return f"{level(interval.alpha)} {signed(low)} to {signed(high)}"
-
-
-def percent(value: float | None, bounds: tuple[float, float] | None = None) -> Number:
+def percent(value: float | None, bounds: Bounds | None = None) -> Number:
     if value is None:
         return Number(MISSING)
     if bounds is None:
@@ -124,18 +132,23 @@ def percent(value: float | None, bounds: tuple[float, float] | None = None) -> N
     return Number(f"{100 * value:.1f} ({low:.1f} to {high:.1f})", 100 * value, (low, high))
 
 
-def points(difference: float | None, interval: Interval | None = None) -> Number:
+def points(difference: float | None, bounds: Bounds | None = None) -> Number:
     if difference is None:
         return Number(MISSING)
-    if interval is None:
+    if bounds is None:
         return Number(signed(difference), 100 * difference)
-    low, high = possible(interval)
+    low, high = possible(bounds)
     text = f"{signed(difference)} ({signed(low)} to {signed(high)})"
     return Number(text, 100 * difference, (100 * low, 100 * high))
 
 
+def difference(found: Verdict) -> tuple[Number, str]:
+    """Writes an estimate with its interval, and the interval's scope."""
+    return points(found.estimate, found.bounds), SCOPE_NAMES[found.scope] if found.scope else ""
+
+
 def extent(size: float | None) -> Number:
-    """A margin or a detectable difference, in points."""
+    """Writes a margin or a detectable difference, in points."""
     return Number("over 100", 100 * size) if size and size > 1 else percent(size)
 
 

@@ -6,13 +6,14 @@ import textwrap
 from collections import Counter
 from pathlib import Path
 
+from gaitray.analysis import Analysis, analyse
+from gaitray.analysis.grid import grouped
 from gaitray.files import atomic, renew, write_csv, write_text
-from gaitray.report import figures, latex, records
+from gaitray.report import figures, latex
 from gaitray.report.content import Block, Figure, Finding, Section, Table, Verbatim
-from gaitray.report.grid import Grid, grouped
-from gaitray.report.outcomes import outcomes
 from gaitray.report.sections import SECTIONS
 from gaitray.report.wording import caveat, counted
+from gaitray.results.folder import OPTIONAL
 from gaitray.results.record import Record
 from gaitray.results.tables import Results, write_optional
 
@@ -27,25 +28,25 @@ _BULLET = textwrap.TextWrapper(
 
 
 def write_report(results: Results) -> str:
-    """Write the report into the study's folder, and return its summary as plain text."""
+    """Writes the tables and the page into the study's folder, and returns a summary."""
     folder, record = results.folder, results.record
-    grid = Grid(results)
-    tested = outcomes(grid)
-    write_csv(folder / "cells.csv", records.cells_table(grid))
-    write_csv(folder / "comparisons.csv", records.comparisons_table(grid, tested))
-    write_optional(folder, "identification.csv", records.identification_table(grid))
-
-    sections = [build(grid, tested) for build in SECTIONS]
+    study = analyse(results)
+    for name, table in study.tables().items():
+        if name in OPTIONAL:
+            write_optional(folder, name, table)
+        else:
+            write_csv(folder / name, table)
+    sections = [build(study) for build in SECTIONS]
     findings = grouped((f for section in sections for f in section.findings), lambda f: f.topic)
     sections = [section for section in sections if section.blocks]
     names = _file_names([block for section in sections for block in section.blocks])
     pictures = _write_files(folder, names, caveat(record))
-    write_text(folder / PAGE, _page(record, findings, sections, names, pictures))
+    write_text(folder / PAGE, _page(study, findings, sections, names, pictures))
     return _summary(record, findings)
 
 
 def _file_names(blocks: list[Block]) -> dict[Table | Figure, str]:
-    """Plain ASCII whatever the labels are, and never the same twice."""
+    """Names the files: plain ASCII whatever the labels are, and never the same twice."""
     names: dict[Table | Figure, str] = {}
     for block in blocks:
         if isinstance(block, Table | Figure):
@@ -60,7 +61,7 @@ def _file_names(blocks: list[Block]) -> dict[Table | Figure, str]:
 
 
 def _write_files(folder: Path, names: dict[Table | Figure, str], note: str) -> dict[Figure, str]:
-    """Replace the last report's tables and figures. Returns each figure's PNG in base 64."""
+    """Replaces the last report's tables and figures. Returns each figure's PNG in base 64."""
     for kind, (directory, suffixes) in _FILES.items():
         stems = [name for block, name in names.items() if isinstance(block, kind)]
         renew(folder / directory, [f"{stem}.{suffix}" for stem in stems for suffix in suffixes])
@@ -85,7 +86,7 @@ def _write_files(folder: Path, names: dict[Table | Figure, str], note: str) -> d
 
 
 def _page(
-    record: Record,
+    study: Analysis,
     findings: dict[str, list[Finding]],
     sections: list[Section],
     names: dict[Table | Figure, str],
@@ -102,6 +103,9 @@ def _page(
     )
     for kind in (Table, Figure, Verbatim):
         environment.tests[kind.__name__] = lambda block, kind=kind: isinstance(block, kind)
+    record, rows = study.record, {v: f"verdicts.csv:{n}" for n, v in enumerate(study.verdicts)}
+    rows |= {test: f"comparisons.csv:{n}" for n, test in enumerate(study.tests)}
+    environment.filters["rows"] = lambda sources: " ".join(rows[found] for found in sources)
     return environment.get_template("page.html").render(
         record=record,
         size=_size(record),

@@ -25,6 +25,7 @@ DATA_CHECK, CONTACT_SHEET = "data-check.csv", "contact-sheet.png"  # what `check
 OPTIONAL = {"candidates.csv": b"model,scope,protocol,"} | dict.fromkeys(
     ("identification.csv", "models.csv", "curves.csv"), b"task,backbone,train_on,"
 )
+OPTIONAL["verdicts.csv"] = b"question,task,"
 # What `export` hands out and MLflow keeps. None of it holds a picture or a model of a person.
 # The study file is not among them: its paths and comments are the author's own.
 _SHAREABLE = (

@@ -11,9 +11,6 @@ from gaitray.files import write_text
 
 FORMAT = 2
 RECORD = "study.json"
-IDENTITY = "identity"  # the task that has a gallery and probes
-LEAKY = "images"  # the protocol that puts a subject on both sides of a split
-BY_WALK = "-by-walk"
 
 
 class CellState(BaseModel):

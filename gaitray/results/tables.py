@@ -11,7 +11,7 @@ from gaitray.files import set_aside, unescape, write_csv
 from gaitray.results.folder import OutputFolder
 from gaitray.results.record import Record
 
-_TEXT = [*Cell._fields, "gallery", "probe", "view", "model"]
+_TEXT = [*Cell._fields, "gallery", "probe", "view", "model", "detail"]
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,20 @@ class Results:
     @cached_property
     def comparisons(self) -> pd.DataFrame:
         return self._read("comparisons.csv")
+
+    @cached_property
+    def models(self) -> pd.DataFrame:
+        """What each trained model cost, over all its splits."""
+        return self._read("models.csv")
+
+    @cached_property
+    def curves(self) -> pd.DataFrame:
+        """Each network's training curves, averaged over its splits."""
+        return self._read("curves.csv")
+
+    @cached_property
+    def verdicts(self) -> pd.DataFrame:
+        return self._read("verdicts.csv")
 
     @cached_property
     def identification(self) -> pd.DataFrame:

@@ -9,7 +9,7 @@ from scipy.special import stdtrit
 
 from gaitray.arrays import Array
 from gaitray.errors import InputError, unknown
-from gaitray.stats.comparison import Comparison, Interval
+from gaitray.stats.comparison import Comparison, Interval, Scope
 from gaitray.stats.design import METRICS, Design, Metric, sample_weights
 from gaitray.stats.variance import Part, Variance, variances
 
@@ -43,8 +43,13 @@ class Arm:
         means = np.nanmean(self.correct[:, seen], axis=0, dtype=float)
         return float(np.average(means, weights=weights))
 
+    @property
+    def scope(self) -> Scope:
+        """The widest scope that the design supports."""
+        return "cohort" if self.design.fold is None else "procedure"
+
     def by_split(self) -> Array:
-        """`[repeat, fold]`: the metric on each split; NaN where a split has no predictions."""
+        """Returns `[repeat, fold]`: the metric on each split, or NaN without predictions."""
         fold = self.design.fold
         fold = np.zeros(self.correct.shape, int) if fold is None else fold
         weights = np.where(np.isnan(self.correct), 0, self.design.split_weights[self.metric])
@@ -54,7 +59,7 @@ class Arm:
             return right / np.einsum("rks,rs->rk", member, weights)
 
     def interval(self, alpha: float = 0.05) -> tuple[float, float] | None:
-        """Wilson's bounds on `accuracy`, in the widest scope that the design supports."""
+        """Returns Wilson's bounds on `accuracy` at level `1 - alpha`, in the arm's `scope`."""
         if self.refusal:
             return None
         p, size = min(self.accuracy, 1.0), self.design.effective_size[self.metric]
@@ -83,7 +88,13 @@ class Arm:
 
 
 def contrast(arms: Sequence[Arm], signs: Sequence[float], alpha: float = 0.05) -> Comparison:
-    """Test a weighted sum of arms: `(1, -1)` for a difference, `(1, -1, -1, 1)` for two's."""
+    """Tests a weighted sum of arms.
+
+    Args:
+        arms: Arms with the same samples, folds and metric.
+        signs: Each one's weight: `(1, -1)` for a difference, `(1, -1, -1, 1)` for two's.
+        alpha: The significance level.
+    """
     terms = list(zip(signs, arms, strict=True))
     # Rounded, so that a tie is exactly zero in any order.
     estimate = round(sum(sign * arm.accuracy for sign, arm in terms), 14) + 0.0

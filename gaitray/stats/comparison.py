@@ -1,4 +1,4 @@
-"""The outcome of a test, and the words for it."""
+"""The result of a test, and the words for it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -62,7 +62,7 @@ class Interval:
 
 @dataclass(frozen=True)
 class Comparison:
-    """A scope that was not tested is None; if neither was, `reason` says why.
+    """The result of a test. A scope that was not tested is None; if neither was, see `reason`.
 
     `procedure` asks whether the result would hold with new subjects, splits and seeds; `cohort`,
     whether it would hold on new subjects for models trained on these.
@@ -85,6 +85,12 @@ class Comparison:
 
 
 def verdict(procedure_p: float | None, cohort_p: float | None, alpha: float = 0.05) -> str:
+    """Words the result of a test.
+
+    Args:
+        procedure_p, cohort_p: Each scope's p-value, or None if it was not tested.
+        alpha: The significance level.
+    """
     if cohort_p is None:
         return NOT_TESTED
     if procedure_p is not None and procedure_p <= alpha:
@@ -93,7 +99,7 @@ def verdict(procedure_p: float | None, cohort_p: float | None, alpha: float = 0.
 
 
 def holm(p_values: Sequence[float | None]) -> list[float | None]:
-    """Holm's adjusted p-values. An untested member (None) still counts, with p = 1."""
+    """Adjusts a family's `p_values` by Holm's method. An untested one (None) counts, as p = 1."""
     # Not statsmodels' `multipletests`: its import and its garbage collection are slow.
     raw = np.array([1.0 if p is None else p for p in p_values])
     order = np.argsort(raw)

@@ -31,7 +31,7 @@ class Conventional(NamedTuple):
 
 
 def conventional_tests(a: Arm, b: Arm) -> Conventional | None:
-    """None unless the arms are cross-validated and can be compared."""
+    """Runs the usual tests of `a` minus `b`. Returns None unless they share cross-validation."""
     if contrast([a, b], (1, -1)).procedure is None:
         return None
     differences = np.round(a.by_split() - b.by_split(), 12)  # keeps ties tied

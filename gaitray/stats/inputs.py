@@ -26,10 +26,14 @@ def compare(
     metric: Metric = "balanced_accuracy",
     alpha: float = 0.05,
 ) -> Comparison:
-    """Test `a` minus `b`, under repeated cross-validation by subject.
+    """Tests `a` minus `b`, under repeated cross-validation by subject.
 
-    `a`, `b` and `fold` are `[repeat, sample]`, the first two holding correctness (NaN where a
-    prediction is missing). `subject` and `label` are `[sample]`.
+    Args:
+        a, b: `[repeat, sample]` correctness, from 0 to 1; NaN where a prediction is missing.
+        subject, label: `[sample]`: whose each sample is, and its true class.
+        fold: `[repeat, sample]`: the fold in which each sample was tested.
+        metric: `balanced_accuracy` or `accuracy`. Subjects count equally in both.
+        alpha: The significance level.
     """
     arms = [
         arm_from_arrays(correct, subject=subject, label=label, fold=fold, metric=metric)
@@ -41,7 +45,12 @@ def compare(
 def compare_identification(
     a: ArrayLike, b: ArrayLike, *, subject: ArrayLike, alpha: float = 0.05
 ) -> Comparison:
-    """Test `a` minus `b` on one fixed set of probes; each row of theirs is one seed."""
+    """Tests `a` minus `b` on one fixed set of probes.
+
+    Args:
+        a, b: `[seed, probe]` or `[probe]` correctness.
+        subject, alpha: As for `compare`.
+    """
     arms = [
         arm_from_arrays(correct, subject=subject, label=subject, fold=None, metric="accuracy")
         for correct in (a, b)
@@ -52,7 +61,12 @@ def compare_identification(
 def compare_tables(
     a: pd.DataFrame, b: pd.DataFrame, *, metric: Metric = "balanced_accuracy", alpha: float = 0.05
 ) -> Comparison:
-    """Test `a` minus `b`, each a table as for `arm_from_table`."""
+    """Tests `a` minus `b`, from two tables of predictions.
+
+    Args:
+        a, b: Tables as for `arm_from_table`.
+        metric, alpha: As for `compare`.
+    """
     return contrast([arm_from_table(table, metric=metric) for table in (a, b)], (1, -1), alpha)
 
 
@@ -64,7 +78,12 @@ def arm_from_arrays(
     fold: ArrayLike | None,
     metric: Metric = "balanced_accuracy",
 ) -> Arm:
-    """Arrays as for `compare`. With `fold=None`, every repeat tests on one fixed split."""
+    """Makes one side of a comparison from arrays.
+
+    Args:
+        correct, subject, label, metric: As for `compare`, where `correct` is `a`.
+        fold: As for `compare`, or None if every repeat tests on one fixed split.
+    """
     values = np.atleast_2d(np.asarray(correct, dtype=float))
     if values.ndim != 2 or np.isnan(values).all() or ((values < 0) | (values > 1)).any():
         raise InputError("correctness must be a [repeat, sample] array of values from 0 to 1.")
@@ -81,9 +100,12 @@ def arm_from_arrays(
 def arm_from_table(
     table: pd.DataFrame, *, metric: Metric = "balanced_accuracy", fixed_split: bool = False
 ) -> Arm:
-    """From the columns `repeat, fold, sample, subject, label, predicted`, in any order of rows.
+    """Makes one side of a comparison from a table of one model's predictions.
 
-    A boolean column `correct` may replace `predicted`. A fixed split needs no `fold`.
+    Args:
+        table: Has `repeat, fold, sample, subject, label`, and `predicted` or a boolean `correct`.
+        metric: As for `compare`.
+        fixed_split: Whether every repeat tests on one split, so that `fold` is needless.
     """
     layout = Layout(table, fixed_split)
     correct = _correctness(table)
@@ -118,9 +140,11 @@ class Layout:
 
         fold = None if fixed_split else self._grid(encode(table["fold"])[0].astype(float), np.nan)
         self._design = _design(samples, by_sample("subject"), by_sample("label"), fold)
+        keys = table[["repeat"]].assign(fold=0 if fixed_split else table["fold"])
+        self.splits = sorted(keys.drop_duplicates().itertuples(index=False, name=None))
 
     def arm(self, correct: Array, metric: Metric) -> Arm:
-        """`correct` has a value for each row: 1, 0, or NaN where nothing was predicted."""
+        """Makes an arm of each row's correctness: 1, 0, or NaN where nothing was predicted."""
         return Arm(self._grid(correct.astype(np.float32), np.nan), self._design, metric)
 
     def _grid(self, values: Array, empty: float) -> Array:

@@ -21,9 +21,11 @@ class Plan(NamedTuple):
 
 
 def plan(interval: Interval, power: float = 0.8) -> Plan:
-    """An extrapolation from one tested comparison, in that interval's scope.
+    """Estimates what a study could detect. The variance among training sets is taken to stay.
 
-    It errs on the cautious side: the variance among training sets is taken not to shrink.
+    Args:
+        interval: A tested comparison's `procedure` or `cohort`.
+        power: The wanted chance of finding the difference.
     """
 
     def detectable(variance: Variance) -> float:

@@ -1,7 +1,9 @@
 """Questions that take more than a test against zero."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import combinations
+from math import inf
 from typing import Literal, NamedTuple
 
 from gaitray.stats.arm import Arm, contrast
@@ -10,7 +12,7 @@ from gaitray.stats.comparison import SCOPES, Comparison, Scope, holm
 
 class Worst(NamedTuple):
     candidates: list[str]  # a confidence set, lowest accuracy first
-    named: str | None  # the one shown to be worse than every other
+    named: str | None  # the one significantly worse than every other
 
 
 class NonInferiority(NamedTuple):
@@ -18,14 +20,21 @@ class NonInferiority(NamedTuple):
     smallest_margin: float  # the narrowest margin that this comparison alone supports
 
 
-def worst(arms: Mapping[str, Arm | None], alpha: float = 0.05) -> dict[Scope, Worst]:
-    """Which of two or more arms is least accurate? An untested one (None) is never ruled out."""
+def worst(
+    arms: Mapping[str, Arm | None], alpha: float = 0.05, better: int = 1
+) -> dict[Scope, Worst]:
+    """Finds which of two or more arms may be the worst, in each scope.
+
+    Args:
+        arms: The arms by name. An untested one (None) is never ruled out.
+        alpha: The significance level.
+        better: 1 if a higher score is better, -1 if a lower one is.
+    """
     present = {name: arm for name, arm in arms.items() if arm}
-    names = sorted(
-        arms, key=lambda name: (round(present[name].accuracy, 12) if name in present else 2, name)
-    )
+    merit = {name: round(better * arm.accuracy, 12) for name, arm in present.items()}
+    names = sorted(arms, key=lambda name: (merit.get(name, inf), name))
     tests = {
-        (lower, higher): contrast([present[higher], present[lower]], (1, -1), alpha)
+        (lower, higher): contrast([present[higher], present[lower]], (better, -better), alpha)
         for lower, higher in combinations(names[: len(present)], 2)
     }
     answers = {}
@@ -39,11 +48,20 @@ def worst(arms: Mapping[str, Arm | None], alpha: float = 0.05) -> dict[Scope, Wo
     return answers
 
 
-def non_inferiority(comparison: Comparison, margin: float = 0.05) -> NonInferiority | None:
-    """Is `a` less than `margin` below `b`? One-sided, in the `cohort` scope; None if refused."""
+def non_inferiority(
+    comparison: Comparison, margin: float = 0.05, better: int = 1
+) -> NonInferiority | None:
+    """Tests whether `a` is less than `margin` worse than `b`: one-sided, in the `cohort` scope.
+
+    Args:
+        comparison: `a` minus `b`. If it was refused, None is returned.
+        margin: The loss that counts as none.
+        better: As for `worst`.
+    """
     cohort = comparison.cohort
     if cohort is None:
         return None
+    cohort = replace(cohort, estimate=better * cohort.estimate)
     supported = cohort.half_width(comparison.alpha) - cohort.estimate
     return NonInferiority(cohort.p_above(-margin), max(supported, 0.0))
 
@@ -51,9 +69,11 @@ def non_inferiority(comparison: Comparison, margin: float = 0.05) -> NonInferior
 def dependence(
     differences: Sequence[Comparison | None], margin: float = 0.05
 ) -> Literal["independent", "dependent", "inconclusive"]:
-    """Does an effect depend on the model? From a family of differences of differences.
+    """Tests whether an effect depends on the model.
 
-    Independence needs every `cohort` interval at level `1 - 2 alpha` to lie within the margin.
+    Args:
+        differences: A family of differences of differences; None for an unfinished one.
+        margin: Independence needs every `cohort` interval at level `1 - 2 alpha` within this.
     """
     found = [difference.cohort if difference else None for difference in differences]
     if found and all(f and abs(f.estimate) + f.half_width(f.alpha) < margin for f in found):

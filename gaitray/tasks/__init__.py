@@ -3,8 +3,9 @@
 from gaitray.tasks.base import Task
 from gaitray.tasks.classes import Classes
 from gaitray.tasks.identity import Identity
+from gaitray.tasks.scores import Scores
 
-__all__ = ["KINDS", "Task", "kind_of"]
+__all__ = ["KINDS", "Scores", "Task", "kind_of"]
 
 KINDS: dict[str, type[Task]] = {task.kind: task for task in (Classes, Identity)}
 

@@ -6,9 +6,13 @@ from typing import ClassVar
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from natsort import natsorted
 
 from gaitray.arrays import Array
+from gaitray.stats import Arm
+from gaitray.stats.design import METRICS, Metric
+from gaitray.tasks.scores import Scores
 
 
 @dataclass(frozen=True)
@@ -19,6 +23,10 @@ class Task(ABC):
     split_rule: ClassVar[staticmethod]  # a `protocols.SplitRule`
     stratifies: ClassVar[bool] = True  # subjects set aside keep the shares of its labels
     needs_new_subjects: ClassVar[bool] = True  # a subject who was trained on is never scored
+    metrics: ClassVar[tuple[str, ...]] = METRICS[::-1]  # its columns of cells.csv
+    better: ClassVar[int] = 1  # -1 if a lower score is better
+    baseline_name: ClassVar[str] = "the majority class"
+    ranks: ClassVar[tuple[int, ...]] = ()  # the ranks to report, if probes meet a gallery
 
     name: str
 
@@ -38,3 +46,20 @@ class Task(ABC):
         """Returns the classes, and each sample's position among them, or -1 without a label."""
         classes = natsorted(labels.dropna().unique())
         return classes, pd.Index(classes).get_indexer(labels).astype(np.int32)
+
+    @abstractmethod
+    def score(self, rows: pa.Table, metric: Metric, detailed: bool) -> Scores:
+        """Scores a cell's rows of predictions.parquet. `detailed` asks for the confusion too."""
+
+    def metric_name(self, metric: Metric) -> str:
+        """Names the score that is tested, given the study's `metric`."""
+        return metric.replace("_", " ")
+
+    def baseline(self, arm: Arm) -> float:
+        """Returns the score of the best constant guess."""
+        return float(np.bincount(arm.design.label, arm.design.weights[arm.metric]).max())
+
+    def pool(self, views: list[Arm]) -> Arm:
+        """Joins the cells of a probe set's views into the one arm that is tested."""
+        [arm] = views
+        return arm

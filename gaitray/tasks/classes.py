@@ -1,9 +1,17 @@
 """Predicting a class, such as gender, an age group or a walking condition."""
 
+from functools import cached_property
+
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from gaitray.protocols import cross_validation
+from gaitray.stats.design import Metric, encode
+from gaitray.stats.inputs import KEYS, Layout
 from gaitray.tasks.base import Task
+from gaitray.tasks.scores import Scores, row_weights
 
 MAX_CLASSES = 200
 _CODES = range(11)  # so few small whole numbers are codes or grades, and no measurement
@@ -30,6 +38,35 @@ class Classes(Task):
                 "group them."
             )
         return ""
+
+    def score(self, rows: pa.Table, metric: Metric, detailed: bool) -> Scores:
+        keys, (known, layout) = rows.select(KEYS), self._last_layout
+        if known is None or not known.equals(keys):
+            layout = Layout(keys.to_pandas(use_threads=False, ignore_metadata=True))
+            self._last_layout[:] = keys, layout
+        arm = layout.arm(pc.equal(rows["label"], rows["predicted"]).to_numpy(), metric)
+        confusion = (
+            _confusion(rows.to_pandas(use_threads=False, ignore_metadata=True))
+            if detailed
+            else None
+        )
+        return Scores(arm, layout.splits, confusion)
+
+    @cached_property
+    def _last_layout(self) -> list:
+        """A task's cells share their keys, and laying those out is most of the work."""
+        return [None, None]
+
+
+def _confusion(rows: pd.DataFrame) -> pd.DataFrame:
+    """Returns shares whose recalls average to the balanced accuracy."""
+    (label, labels), (predicted, names) = encode(rows["label"]), encode(rows["predicted"])
+    classes = np.union1d(labels, names)
+    recalls = np.zeros((len(labels), len(classes)))
+    column = classes.searchsorted(names)[predicted]
+    np.add.at(recalls, (label, column), len(labels) * row_weights(rows, "balanced_accuracy"))
+    shares = np.bincount(label, row_weights(rows, "accuracy"))
+    return pd.DataFrame(recalls * shares[:, None], labels, classes)
 
 
 def _are_measurements(names: pd.Series) -> bool:

@@ -1,9 +1,15 @@
 """Naming the walker: probes are matched against a gallery of enrolled walks."""
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from gaitray.protocols import galleries_and_probes
+from gaitray.stats import Arm, arm_from_arrays
+from gaitray.stats.design import Metric
+from gaitray.stats.inputs import Layout
 from gaitray.tasks.base import Task
+from gaitray.tasks.scores import Scores, row_weights
 
 
 class Identity(Task):
@@ -11,6 +17,8 @@ class Identity(Task):
     split_rule = staticmethod(galleries_and_probes)
     stratifies = False
     needs_new_subjects = False
+    baseline_name = "one subject"
+    ranks = (1, 5)
 
     @property
     def column(self) -> str:
@@ -20,3 +28,20 @@ class Identity(Task):
         if tasks > 1:
             return "identity has splits of its own: give it a study of its own."
         return "identity needs two subjects." if labels.nunique() < 2 else ""
+
+    def score(self, rows: pa.Table, metric: Metric, detailed: bool) -> Scores:
+        table = rows.to_pandas(use_threads=False, ignore_metadata=True)
+        if table["fold"].any():  # a probe meets each other view's gallery: each meeting is a trial
+            table["sample"] = table["sample"].astype(str) + "/" + table["fold"].astype(str)
+        layout = Layout(table, fixed_split=True)
+        ranks = np.bincount(table["rank"] - 1, row_weights(table, "accuracy"))
+        arm = layout.arm(table["rank"].to_numpy() == 1, "accuracy")
+        return Scores(arm, layout.splits, matches=(ranks.cumsum() / ranks.sum()).tolist())
+
+    def metric_name(self, metric: Metric) -> str:
+        return "rank-1 accuracy"
+
+    def pool(self, views: list[Arm]) -> Arm:
+        who = np.concatenate([arm.design.subjects[arm.design.subject] for arm in views])
+        correct = np.hstack([arm.correct for arm in views])
+        return arm_from_arrays(correct, subject=who, label=who, fold=None, metric="accuracy")

@@ -9,12 +9,11 @@ from typing import Any
 
 import pandas as pd
 
+from gaitray.analysis import analyse
 from gaitray.cell import Cell
 from gaitray.files import file_stem
 from gaitray.keys import digest
-from gaitray.report import cell_metrics
-from gaitray.report.grid import pooled
-from gaitray.results.record import LEAKY, Method
+from gaitray.results.record import Method
 from gaitray.results.tables import Results
 
 Metric = tuple[str, float, int]  # name, value, step
@@ -64,9 +63,10 @@ def _cells(results: Results) -> Iterator[Run]:
         metrics[cell] += _metrics(row, _OVERALL)
     for cell, row in _rows(results.identification):
         metrics[cell] += _metrics(row, ("rank1", "rank5"))
-    for cell, row in _rows(cell_metrics(results)):
-        step = row["repeat"] * record.folds + row["fold"]
-        metrics[cell] += _metrics(row, _OVERALL[:2], "split_", step)
+    study = analyse(results)
+    for cell, scores in study.scores.items():
+        for (repeat, fold), row in scores.by_split.items():
+            metrics[cell] += _metrics(row, _OVERALL[:2], "split_", repeat * record.folds + fold)
     for cell, row in _rows(results.comparisons, "_a"):
         other = [row[f"{axis}_b"] for axis in Cell._fields]
         # Named by the first axis that differs, so that all cells share a few metric names.
@@ -81,10 +81,10 @@ def _cells(results: Results) -> Iterator[Run]:
         cell = state.cell
         quality = qualities.get((cell.occlusion, cell.mode, cell.method, cell.protocol), {})
         tags = {"kind": "cell"} | ({"reason": state.reason} if state.reason else {})
-        tags |= {"leaky": "true"} if cell.protocol == LEAKY else {}
-        if pooled(cell) != cell:
+        tags |= {"leaky": "true"} if study.is_leaky(cell) else {}
+        if study.pooled(cell) != cell:
             metrics[cell] += [
-                (f"views_pooled/{n}", v, step) for n, v, step in metrics[pooled(cell)]
+                (f"views_pooled/{n}", v, step) for n, v, step in metrics[study.pooled(cell)]
             ]
         defaults = Cell._field_defaults
         yield Run(

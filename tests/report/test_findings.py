@@ -7,12 +7,12 @@ import pandas as pd
 import pytest
 
 from benchmarks.simulated_study import OCCLUSIONS, grid, simulate
+from gaitray.analysis import analyse
 from gaitray.cell import Cell
 from gaitray.errors import InputError
 from gaitray.occlusion import Patch
-from gaitray.report import compare_cells, wording, write_report
-from gaitray.report.grid import Grid
-from gaitray.report.outcomes import outcomes
+from gaitray.report import wording, write_report
+from gaitray.report.compare import compare_cells
 from gaitray.report.sections import effects, regions
 from gaitray.results.record import Method
 from gaitray.stats import Interval
@@ -32,7 +32,7 @@ def page(results):
 
 def test_the_region_that_matters_is_named(tmp_path):
     summary = said(simulate(tmp_path, grid(["gender"], ["cnn"], REGIONS)))
-    assert "Of the 3 regions, head matters most to cnn: holds for new cohorts" in summary
+    assert "Of the 3 regions, head matters most to cnn: significant for new cohorts" in summary
     assert "With head hidden, cnn scores 35.0 points lower than on clean images" in summary
 
 
@@ -45,7 +45,7 @@ def test_a_named_regions_interval_is_in_the_scope_of_its_verdict(tmp_path):
     rows.to_parquet(tmp_path / "predictions.parquet")
     summary, head = said(results), results.comparisons.iloc[0]
     assert head.verdict == "holds for models trained on this cohort"
-    sentence = re.search(r"most to cnn: holds for new cohorts\. .*?interval (\S+)", summary)
+    sentence = re.search(r"cnn: significant for new cohorts\. .*?new cohorts: (\S+)", summary)
     assert float(sentence[1]) == pytest.approx(-100 * head.procedure_low, abs=0.05)
 
 
@@ -53,10 +53,10 @@ def test_nothing_is_claimed_where_there_is_no_effect(tmp_path):
     cells = grid(["gender"], ["cnn", "knn"], REGIONS, ["none", "specific"])
     results = simulate(tmp_path, cells, accuracy=lambda cell: 0.5)
     summary = said(results)
-    assert "; beating that is not shown" in summary
-    assert "An effect of occlusion is not shown in any of 6 tests" in summary
-    assert "No single region is shown to matter most" in summary
-    assert not re.search("holds for|no difference", page(results))
+    assert "is not significantly better" in summary
+    assert "No significant effect of occlusion in any of 6 tests" in summary
+    assert "No single region matters significantly more" in summary
+    assert not re.search("significant for (new|this)|no difference", page(results))
 
 
 def test_twenty_subjects_with_four_women_test_condition_but_not_gender(tmp_path):
@@ -151,31 +151,34 @@ def test_candidates_within_a_family_are_not_passed_off_as_overall(tmp_path):
 @pytest.mark.parametrize(
     ("estimate", "error", "gap", "span"),
     [
-        (-0.2, 0.05, "20.0 points lower than", "95% interval 10.2 to 29.8 lower"),
-        (0.2, 0.05, "20.0 points higher than", "95% interval 10.2 to 29.8 higher"),
-        (-0.0001, 0.05, "the same as", "95% interval 9.8 lower to 9.8 higher"),
+        (-0.2, 0.05, "20.0 points lower than", "95% interval: 10.2 to 29.8 lower"),
+        (0.2, 0.05, "20.0 points higher than", "95% interval: 10.2 to 29.8 higher"),
+        (-0.0001, 0.05, "the same as", "95% interval: 9.8 lower to 9.8 higher"),
         (0.2, 2, "20.0 points higher than", "the 95% interval rules nothing out"),
     ],
 )
 def test_an_interval_is_worded_as_its_estimate_is(estimate, error, gap, span):
     interval = Interval(estimate, Variance(NO_PART._replace(df=1e9), NO_PART, NO_PART, error))
-    assert (wording.gap(estimate), wording.gap_span(interval)) == (gap, span)
+    assert (wording.gap(estimate), wording.gap_span((interval.low, interval.high), 0.05, None)) == (
+        gap,
+        span,
+    )
     assert [wording.extent(size).text for size in (0.5, 1.7)] == ["50.0", "over 100"]
 
 
 def test_unfinished_cells_are_left_out_of_figures(tmp_path):
     cells = grid(["gender"], ["cnn"], ["head"])
-    study = Grid(simulate(tmp_path, cells, states={cells[1]: ("waiting", 1)}, repeats=2))
-    blocks = [b for part in (regions, effects) for b in part.section(study, outcomes(study)).blocks]
+    study = analyse(simulate(tmp_path, cells, states={cells[1]: ("waiting", 1)}, repeats=2))
+    blocks = [b for part in (regions, effects) for b in part.section(study).blocks]
     assert blocks and not any(hasattr(block, "draw") for block in blocks)
 
 
 def test_restoring_is_reported_without_the_mode_none(tmp_path):
     cells = grid(["gender"], ["cnn"], ["head", "lc"], ["general"])
     results = simulate(tmp_path, cells, accuracy=lambda c: 0.5 if c.occlusion == "head" else 0.9)
-    assert "Of 2 restored cells, 1 can be shown to come within 5 points" in said(results)
+    assert "1 of 2 restored cells are significantly within 5 points" in said(results)
     shown = table(results, "restored-within-the-margin-of-clean-gender")
-    assert shown["verdict"][0] == "not shown"  # and still in the scope that was tested
+    assert shown["verdict"][0] == "not significant"  # and still in the scope that was tested
     lows = 100 * results.comparisons["cohort_low"]
     assert shown["difference, points low"].tolist() == pytest.approx(lows.tolist())
 
@@ -187,7 +190,7 @@ def test_one_comparison_is_not_told_twice(tmp_path):
 
 def test_a_tuned_restorer_is_scored_by_a_backbone(tmp_path):
     cells = grid(["gender"], ["cnn"], ["head"], ["specific"], ["gan", "gan-default"])
-    tuned = Method(kind="gan", settings={}, search={"trials": 9})
+    tuned = Method(kind="gan", settings={}, search={"trials": 9}, control="gan-default")
     results = simulate(
         tmp_path,
         cells,
@@ -210,8 +213,8 @@ def test_nothing_is_recovered_where_nothing_was_lost(tmp_path):
     )
     write_report(results)
     claims = table(results, "the-papers-claims-on-these-data")
-    assert not claims["verdict"].str.startswith("holds").any()
-    assert claims["verdict"].str.contains("no loss to recover").sum() == 1
+    assert not claims["verdict"].str.startswith("significant").any()
+    assert claims["verdict"].str.contains("no significant loss").sum() == 1
 
 
 def test_the_searches_of_all_galleries_share_a_figure(tmp_path):

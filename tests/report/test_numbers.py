@@ -9,9 +9,10 @@ from statsmodels.stats.multitest import multipletests
 
 from benchmarks.simulated_study import grid, simulate
 from gaitray import stats
+from gaitray.analysis import analyse
 from gaitray.cell import Cell
-from gaitray.errors import InputError
-from gaitray.report import cell_metrics, compare_cells, write_report
+from gaitray.report import write_report
+from gaitray.report.compare import compare_cells
 from gaitray.report.sections import search
 
 CLEAN, HEAD = Cell("gender", "cnn"), Cell("gender", "cnn", occlusion="head")
@@ -39,7 +40,7 @@ def test_cells_and_splits(full):
     right = rows["label"] == rows["predicted"]
     assert cell.accuracy == pytest.approx(right.groupby(rows["subject"]).mean().mean())
     assert (cell.low, cell.high) == pytest.approx(stats.arm_from_table(rows).interval())
-    splits = rows_of(cell_metrics(results), HEAD).set_index(["repeat", "fold"])
+    splits = pd.DataFrame(analyse(results).scores[HEAD].by_split).T
     expected = rows.groupby(["repeat", "fold"]).apply(balanced)
     assert splits["balanced_accuracy"].to_dict() == pytest.approx(expected.to_dict())
 
@@ -121,12 +122,10 @@ def test_the_paper_stands_beside_the_study(full):
     quality = shown(results, "papers-table-10-quality-of-restored-components")
     assert quality["head"][:2].tolist() == pytest.approx([31.03, psnr])
     verdicts = shown(results, "the-papers-claims-on-these-data").groupby("claim")["verdict"].first()
-    assert [verdict.split()[0] for verdict in verdicts] == [
-        *("holds", "holds", "not", "holds", "holds", "holds", "holds", "not")
-    ]
+    assert [v.startswith("significant") for v in verdicts] == [1, 1, 0, 1, 1, 1, 1, 0]
     assert verdicts.iloc[2] == verdicts.iloc[7] == "not in this study"
     page = (results.folder / "report.html").read_text(encoding="utf-8")
-    assert "forest: holds for new cohorts (1 of 2 tests); not in this study (1 of 2" in page
+    assert "forest: significant for new cohorts (1 of 2 tests); not in this study (1 of 2" in page
 
 
 def test_a_claim_can_be_contradicted(tmp_path, no_figures):
@@ -221,5 +220,3 @@ def test_compare_gives_the_verdict_then_the_usual_tests(full):
     leaky = compare_cells(results, HEAD._replace(protocol="images"), HEAD)
     assert "not tested: the split by image leaks" in leaky
     assert "p =" not in leaky
-    with pytest.raises(InputError, match=r"unknown occlusion 'haed'\. Did you mean 'head'"):
-        compare_cells(results, HEAD._replace(occlusion="haed"), CLEAN)

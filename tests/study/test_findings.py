@@ -1,8 +1,7 @@
 """From walkers with a known truth, through real models, to the report's claims."""
 
+from gaitray.analysis import analyse
 from gaitray.report import write_report
-from gaitray.report.grid import Grid
-from gaitray.report.outcomes import outcomes
 from tests.helpers import perform, write_study
 
 
@@ -24,7 +23,7 @@ def test_classes_that_differ_only_in_the_head(tmp_path):
 def test_classes_that_do_not_differ(tmp_path):
     """At the 5% level the odd cohort gives a claim by chance, so this looks at several."""
     cohorts = [study(tmp_path / str(seed), differences="none", seed=seed) for seed in range(5)]
-    quiet = [c for c in cohorts if {o.verdict for o in outcomes(Grid(c))} == {"not shown"}]
+    quiet = [c for c in cohorts if {o.verdict for o in analyse(c).tests} == {"not shown"}]
     assert len(quiet) >= 4
     summary = " ".join(write_report(quiet[0]).split())
-    assert "holds for" not in summary and "generated" in summary
+    assert "significant for" not in summary and "generated" in summary

@@ -1,4 +1,4 @@
-"""The sections of the page, in order. Each turns the grid and its tests into content."""
+"""The sections of the page, in order. Each turns the analysis into content."""
 
 from gaitray.report.sections import (
     accuracy,

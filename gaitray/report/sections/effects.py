@@ -2,17 +2,14 @@
 
 from collections.abc import Iterator
 
-from gaitray import stats
+from gaitray.analysis import NOT_SHOWN, NOT_TESTED, SCOPES, Analysis, Test, questions
+from gaitray.analysis.grid import grouped
+from gaitray.analysis.overall import RECOVERY
 from gaitray.cell import Cell
-from gaitray.report import questions, wording
 from gaitray.report.content import Finding, Row, Section, Table
 from gaitray.report.forest import forests
-from gaitray.report.grid import Grid, grouped, unrestored
-from gaitray.report.outcomes import WITHIN_MARGIN, Outcome
-from gaitray.report.records import smallest_margin
 from gaitray.report.sentences import PHRASINGS, answer
-from gaitray.report.wording import extent, p_value, plain, points, topic
-from gaitray.stats.comparison import HOLDS, NOT_SHOWN, NOT_TESTED, SCOPES
+from gaitray.report.wording import difference, extent, judged, listed, p_value, plain
 
 # Too many to read, or shown in their own sections.
 _NO_TABLE = {
@@ -31,97 +28,82 @@ _TRENDS = {
 }
 
 
-def section(grid: Grid, outcomes: list[Outcome]) -> Section:
-    featured = set(grid.featured)
-    outcomes = [outcome for outcome in outcomes if outcome.planned.a in featured]
+def section(study: Analysis) -> Section:
     made = Section("Comparisons")
-    if not outcomes:
-        return made
-    finished = [outcome for outcome in outcomes if grid.finished(outcome.planned.terms)]
-    made.blocks += [*forests(finished, grid.record.alpha), _families(outcomes)]
-    for name, own in grouped(outcomes, lambda outcome: topic(outcome.planned.a)).items():
-        asked = grouped(own, lambda outcome: outcome.planned.question)
-        made.findings += _findings(grid, name, asked)
-        made.blocks += [
-            comparison_table(group, folded=True)
-            for question, group in asked.items()
-            if question not in _NO_TABLE
-        ]
+    if tests := [test for own in study.by_topic.values() for test in own]:
+        made.blocks += [*forests(study, [t for t in tests if t.finished]), _families(tests)]
+    for name, own in study.by_topic.items():
+        asked = grouped(own, lambda test: test.question)
+        made.findings += [*_answers(study, name, asked), *_after_a_loss(study, name, asked)]
+        listable = [group for question, group in asked.items() if question not in _NO_TABLE]
+        made.blocks += [_table(study, group, folded=True) for group in listable]
     return made
 
 
-def comparison_table(outcomes: list[Outcome], folded: bool = False) -> Table:
-    """Of one question and topic."""
-    question, first, _ = outcomes[0].planned
-    sides = [list(zip(o.planned.a, o.planned.b, strict=True)) for o in outcomes]
-    usual = Cell("", "")._replace(task=first.task, protocol=first.protocol)
-    shown = [i for i, value in enumerate(usual) if any(s[i] != (value, value) for s in sides)]
-    recovery = question == questions.RECOVERED
+def comparison_tables(study: Analysis, question: str) -> list[Table]:
+    """Lists one question's tests, in a table for each task."""
+    tests = [test for test in study.tests if test.question == question]
+    return [_table(study, own) for own in grouped(tests, lambda t: study.topic(t.cell)).values()]
+
+
+def _table(study: Analysis, tests: list[Test], folded: bool = False) -> Table:
+    first = tests[0]
+    sides = [list(zip(test.cell, test.other, strict=True)) for test in tests]
+    usual = Cell(first.cell.task, "", protocol=first.cell.protocol)
+    varying = [i for i, value in enumerate(usual) if any(s[i] != (value, value) for s in sides)]
+    recovery = first.question == questions.RECOVERED
     rows: list[Row] = []
-    for outcome, pairs in zip(outcomes, sides, strict=True):
-        cell = [a if a == b else f"{a} vs {b}" for a, b in (pairs[i] for i in shown)]
-        p = [p_value(outcome.adjusted[scope]) for scope in SCOPES]
-        if recovery:
-            p[0] = extent(smallest_margin(outcome))
-        rows.append([*cell, points(outcome.estimate, outcome.interval), *p, outcome.explained])
-    tests = ["smallest margin" if recovery else "p, new cohorts", "p, this cohort"]
-    return Table(
-        f"{question.capitalize()}: {topic(first)}",
-        [*(Cell._fields[i] for i in shown), "difference, points", *tests, "verdict"],
-        rows,
-        "A difference is the first of each pair minus the second. The p-values carry Holm's "
-        "correction; the intervals, which are in the verdict's scope, "
-        + ("and the margins do not." if recovery else "do not."),
-        folded,
-    )
+    for test, pairs in zip(tests, sides, strict=True):
+        cell = [a if a == b else f"{a} vs {b}" for a, b in (pairs[i] for i in varying)]
+        p = [p_value(test.adjusted[scope]) for scope in SCOPES]
+        p[0] = extent(test.smallest_margin) if recovery else p[0]
+        rows.append([*cell, *difference(test), *p, judged(test)])
+    header = [*(Cell._fields[i] for i in varying), "difference, points", "interval for"]
+    header += ["smallest margin" if recovery else "p, new cohorts", "p, this cohort", "verdict"]
+    note = "A difference is the first of each pair minus the second. The p-values carry Holm's "
+    note += f"correction; the intervals{' and margins' * recovery} do not."
+    title = f"{first.question.capitalize()}: {study.topic(first.cell)}"
+    return Table(title, header, rows, note, folded)
 
 
-def _families(outcomes: list[Outcome]) -> Table:
-    columns = [{HOLDS["procedure"]}, {HOLDS["cohort"], WITHIN_MARGIN}, {NOT_SHOWN}, {NOT_TESTED}]
+def _families(tests: list[Test]) -> Table:
+    kinds = [*SCOPES, NOT_SHOWN, NOT_TESTED]
     rows: list[Row] = [
         [
-            family,
-            plain(len(members)),
-            *(plain(sum(o.verdict in w for o in members)) for w in columns),
+            name,
+            plain(len(own)),
+            *(plain(sum(k in (t.holds, t.verdict) for t in own)) for k in kinds),
         ]
-        for family, members in grouped(outcomes, lambda outcome: outcome.planned.family).items()
+        for name, own in grouped(tests, lambda test: test.family).items()
     ]
-    return Table(
-        "Families of comparisons",
-        ["family", "size", "shown, new cohorts", "shown, this cohort", NOT_SHOWN, NOT_TESTED],
-        rows,
-        "Holm's correction spans each family. comparisons.csv has every comparison.",
-        folded=True,
-    )
+    header = ["significant, new cohorts", "significant, this cohort", "not significant", NOT_TESTED]
+    note = "Holm's correction spans each family. comparisons.csv has every comparison."
+    return Table("Families of comparisons", ["family", "size", *header], rows, note, folded=True)
 
 
-def _findings(grid: Grid, name: str, asked: dict[str, list[Outcome]]) -> Iterator[Finding]:
+def _answers(study: Analysis, name: str, asked: dict[str, list[Test]]) -> Iterator[Finding]:
     for number, question in enumerate(question for question in PHRASINGS if question in asked):
-        told = [outcome for outcome in asked[question] if grid.finished(outcome.planned.terms)]
+        told = [test for test in asked[question] if test.finished]
         if question == questions.RESTORED:
             # After other training it is the same comparison as RETRAINING, which tells of it.
-            told = [outcome for outcome in told if outcome.planned.a.train_on == "clean"]
+            told = [test for test in told if test.cell.train_on == "clean"]
         if told:
-            yield Finding(name, answer(told), PHRASINGS[question].headline or number == 0)
-    # Recovery and trends mean nothing until there is a loss, if the study looks for one.
-    occluded = asked.get(questions.OCCLUDED, [])
-    lost = {o.planned.a for o in occluded if o.shown and (o.estimate or 0) < 0}
-    margin = grid.record.margin
-    restored = asked.get(questions.RECOVERED, [])
-    restored = [o for o in restored if not occluded or unrestored(o.planned.a) in lost]
-    if margins := [found for o in restored if (found := smallest_margin(o)) is not None]:
-        yield Finding(
-            name,
-            f"Of {wording.counted(len(restored), 'restored cell')}"
-            f"{' whose occlusion costs accuracy' * bool(occluded)}, "
-            f"{sum(o.shown for o in restored) or 'none'} can be shown to come within "
-            f"{100 * margin:g} points of clean, for models trained on this cohort. The smallest "
-            f"margin that any supports is {extent(min(margins)).text} points.",
-            headline=not occluded,
-        )
-    trends = grouped(asked.get(questions.TREND, []) if lost else [], lambda o: o.planned.a.backbone)
-    answers = grouped(trends, lambda b: stats.dependence([o.comparison for o in trends[b]], margin))
-    for verdict, others in answers.items():
-        first = trends[others[0]][0].planned.b.backbone
-        words = {"first": first, "others": wording.listed(others), "margin": 100 * margin}
-        yield Finding(name, _TRENDS[verdict].format(**words))
+            headline = PHRASINGS[question].headline or number == 0
+            yield Finding(name, answer(told, study.record.alpha), headline, told)
+
+
+def _after_a_loss(study: Analysis, name: str, asked: dict[str, list[Test]]) -> Iterator[Finding]:
+    margin = 100 * study.record.margin
+    own = [found for found in study.recovery_and_trends if study.topic(found.cell) == name]
+    for (question, verdict), alike in grouped(own, lambda v: (v.question, v.verdict)).items():
+        first, others = alike[0], listed([found.cell.backbone for found in alike])
+        if question == RECOVERY:
+            text = (
+                f"For models trained on this cohort, {first.detail} are significantly within "
+                f"{margin:g} points of clean. The smallest margin that any supports is "
+                f"{extent(first.estimate).text} points."
+            )
+            yield Finding(name, text, questions.OCCLUDED not in asked, alike)
+        else:
+            text = _TRENDS[verdict].format(first=first.detail, others=others, margin=margin)
+            yield Finding(name, text, False, alike)

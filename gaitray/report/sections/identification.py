@@ -5,55 +5,42 @@ from typing import Any
 
 from natsort import natsorted
 
+from gaitray.analysis import Analysis
+from gaitray.analysis.grid import distinct, grouped
+from gaitray.analysis.questions import FUSION
 from gaitray.cell import Cell
 from gaitray.report.content import Figure, Row, Section, Table
 from gaitray.report.figures import legend, series_style, wrapped
-from gaitray.report.grid import Grid, distinct, grouped
-from gaitray.report.outcomes import Outcome
-from gaitray.report.questions import FUSION
-from gaitray.report.scores import probe_and_view
-from gaitray.report.sections.effects import comparison_table
-from gaitray.report.wording import heading, percent, topic
-from gaitray.results.record import IDENTITY
+from gaitray.report.sections.effects import comparison_tables
+from gaitray.report.wording import heading, percent
 
 _RANKS_DRAWN = 20
 
 
-def section(grid: Grid, outcomes: list[Outcome]) -> Section:
+def section(study: Analysis) -> Section:
     made = Section("Identification")
-    cells = [
-        cell
-        for cell in grid.cells
-        if cell.task == IDENTITY and cell.occlusion == "clean" and not grid.is_repeat(cell)
-    ]
-    for name, group in grouped(cells, lambda cell: heading(cell._replace(subset="all"))).items():
-        made.blocks += [_by_view(grid, name, group, rank) for rank in (1, 5)]
-        if finished := [cell for cell in group if not grid.incomplete([cell])]:
-            made.blocks.append(_match_curves(grid, name, finished))
-    fusion = [outcome for outcome in outcomes if outcome.planned.question == FUSION]
-    if cells and grid.record.repeats == 1:
+    cells = [cell for cell in study.cells if study.task(cell).ranks and not study.is_repeat(cell)]
+    cells = [cell for cell in cells if cell.occlusion == "clean"]
+    for name, group in grouped(
+        cells, lambda cell: heading(study, cell._replace(subset="all"))
+    ).items():
+        made.blocks += [_by_view(study, name, group, rank) for rank in study.task(group[0]).ranks]
+        if finished := [cell for cell in group if not study.incomplete([cell])]:
+            made.blocks.append(_match_curves(study, name, finished))
+    if cells and study.record.repeats == 1:
         made.blocks.append("With one repeat, the tests leave out how a model varies with its seed.")
-    made.blocks += map(comparison_table, grouped(fusion, lambda o: topic(o.planned.a)).values())
+    made.blocks += comparison_tables(study, FUSION)
     return made
 
 
-def rank_by_view(grid: Grid, cell: Cell, rank: int) -> dict[str, float]:
-    """For the views of a probe set that are done."""
-    return {
-        probe_and_view(part)[1]: grid.scores[part].rank(rank)
-        for part in grid.cells[cell]
-        if part in grid.scores and grid.states[part].state == "done"
-    }
-
-
-def _by_view(grid: Grid, name: str, cells: list[Cell], rank: int) -> Table:
-    views = natsorted({probe_and_view(part)[1] for cell in cells for part in grid.cells[cell]})
+def _by_view(study: Analysis, name: str, cells: list[Cell], rank: int) -> Table:
+    views = natsorted({study.states[p].subset.view for cell in cells for p in study.cells[cell]})
     rows: list[Row] = []
     for probe, group in grouped(cells, lambda cell: cell.subset).items():
         for cell in group:
-            found = rank_by_view(grid, cell, rank)
-            mean = None if grid.incomplete([cell]) else fmean(found.values())
-            gallery = grid.states[grid.cells[cell][0]].gallery
+            found = study.rank_by_view(cell, rank)
+            mean = None if study.incomplete([cell]) else fmean(found.values())
+            gallery = study.states[study.cells[cell][0]].gallery
             numbers = map(percent, [*map(found.get, views), mean])
             rows.append([gallery, probe, cell.backbone, *numbers])
     return Table(
@@ -66,10 +53,10 @@ def _by_view(grid: Grid, name: str, cells: list[Cell], rank: int) -> Table:
     )
 
 
-def _match_curves(grid: Grid, name: str, cells: list[Cell]) -> Figure:
+def _match_curves(study: Analysis, name: str, cells: list[Cell]) -> Figure:
     panels = grouped(cells, lambda cell: cell.subset)
     backbones = distinct(cell.backbone for cell in cells)
-    enrolled = max(len(grid.arms[cell].design.subjects) for cell in cells)
+    enrolled = max(len(study.arms[cell].design.subjects) for cell in cells)
     ranks = range(1, min(enrolled, _RANKS_DRAWN) + 1)
 
     def draw(canvas: Any) -> None:
@@ -78,7 +65,7 @@ def _match_curves(grid: Grid, name: str, cells: list[Cell]) -> Figure:
             axes.set(title=wrapped(f"{probe} probes"), xlabel="rank")
             axes.locator_params("x", integer=True, nbins=5)
             for cell in group:
-                curve = [100 * fmean(rank_by_view(grid, cell, rank).values()) for rank in ranks]
+                curve = [100 * fmean(study.rank_by_view(cell, rank).values()) for rank in ranks]
                 axes.plot(
                     ranks, curve, markersize=2.5, **series_style(backbones.index(cell.backbone))
                 )

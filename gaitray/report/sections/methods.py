@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 
+from gaitray.analysis import Analysis
+from gaitray.analysis.grid import distinct
 from gaitray.report.content import Section
-from gaitray.report.grid import Grid, distinct
-from gaitray.report.outcomes import Outcome
 from gaitray.report.sections.restoration import masks_sentence
 from gaitray.report.wording import counted, listed
-from gaitray.results.record import IDENTITY, LEAKY
 
 _TRAINING = {
     "clean": "on clean images",
@@ -17,8 +16,8 @@ _TRAINING = {
 _MODES = {"specific": "each occlusion", "general": "each family of occlusions"}
 
 
-def section(grid: Grid, outcomes: list[Outcome]) -> Section:
-    sentences = [*_design(grid), *_validation(grid, outcomes), grid.record.note]
+def section(study: Analysis) -> Section:
+    sentences = [*_design(study), *_validation(study), study.record.note]
     return Section("Methods", [" ".join(sentences).strip()])
 
 
@@ -26,8 +25,8 @@ def _all(names: list[str]) -> str:
     return listed(distinct(names), len(names))
 
 
-def _design(grid: Grid) -> Iterator[str]:
-    record, cells = grid.record, list(grid.states)
+def _design(study: Analysis) -> Iterator[str]:
+    record, cells = study.record, list(study.states)
     kind = "generated image" if record.generated else "image"
     yield (
         f"We used gaitray to predict {_all([cell.task for cell in cells])} from "
@@ -61,11 +60,11 @@ def _design(grid: Grid) -> Iterator[str]:
         yield f"The settings of {_all(tuned)} were searched with Optuna {where}."
 
 
-def _validation(grid: Grid, outcomes: list[Outcome]) -> Iterator[str]:
-    record = grid.record
-    protocols = distinct(cell.protocol for cell in grid.cells if cell.task != IDENTITY)
+def _validation(study: Analysis) -> Iterator[str]:
+    record, tests = study.record, study.tests
+    protocols = [record.protocols[c.protocol] for c in study.cells if not study.task(c).ranks]
     repeats = counted(record.repeats, "repeat")
-    if set(protocols) - {LEAKY}:
+    if not all(protocol.leaky for protocol in protocols):
         yield (
             f"Classifiers were evaluated by {record.folds}-fold cross-validation with disjoint "
             f"subjects ({repeats}, seed {record.seed})."
@@ -74,19 +73,19 @@ def _validation(grid: Grid, outcomes: list[Outcome]) -> Iterator[str]:
         metric = record.metric.replace("_", " ")
         within = " within its class" * (record.metric == "balanced_accuracy")
         yield f"We report {metric}, with every subject weighted equally{within}."
-    if LEAKY in protocols:
+    if any(protocol.leaky for protocol in protocols):
         yield (
             f"Results from {record.folds}-fold cross-validation by image ({repeats}) share "
             "subjects between training and testing, and were not tested."
         )
-    if identity := [cell.protocol for cell in grid.cells if cell.task == IDENTITY]:
+    if identity := [cell.protocol for cell in study.cells if study.task(cell).ranks]:
         yield (
             f"Identification followed {_all(identity)} ({repeats}); rank-1 accuracy is the mean "
             "over subjects, and views were pooled by subject for testing."
         )
-    if any(outcome.scope("cohort") for outcome in outcomes):
+    if any(test.interval("cohort") for test in tests):
         terms = ["subjects"] + ["seeds"] * (record.repeats > 1)
-        terms += ["training sets"] * any(outcome.scope("procedure") for outcome in outcomes)
+        terms += ["training sets"] * any(test.interval("procedure") for test in tests)
         yield (
             "Differences were tested with gaitray's t-test on subjects' mean differences, whose "
             f"variance covers {listed(terms)}, with "

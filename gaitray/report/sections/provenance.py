@@ -2,13 +2,12 @@
 
 import json
 
+from gaitray.analysis import Analysis
 from gaitray.report.content import Section, Table, Verbatim
-from gaitray.report.grid import Grid
-from gaitray.report.outcomes import Outcome
 
 
-def section(grid: Grid, outcomes: list[Outcome]) -> Section:
-    record = grid.record
+def section(study: Analysis) -> Section:
+    record = study.record
     facts = {"data fingerprint": record.fingerprint, "seed": str(record.seed), **record.provenance}
     models = {
         name: method.model_dump(exclude_none=True)

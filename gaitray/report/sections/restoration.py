@@ -2,19 +2,18 @@
 
 import pandas as pd
 
+from gaitray.analysis import Analysis
 from gaitray.cell import Cell
 from gaitray.report.content import Row, Section, Table
-from gaitray.report.grid import Grid
-from gaitray.report.outcomes import Outcome
-from gaitray.report.wording import Number, listed, plain, topic
+from gaitray.report.wording import Number, listed, plain
 from gaitray.results.record import Record
 
 _MEASURES = {"psnr": 2, "psnr_hidden": 2, "ssim": 3}  # with their digits
 _HEADER = ["PSNR, dB", "PSNR where hidden, dB", "SSIM"]
 
 
-def section(grid: Grid, outcomes: list[Outcome]) -> Section:
-    record, quality = grid.record, grid.results.restoration
+def section(study: Analysis) -> Section:
+    record, quality = study.record, study.results.restoration
     made = Section("Restoration quality")
     if quality.empty or not record.restorers:
         return made
@@ -24,7 +23,7 @@ def section(grid: Grid, outcomes: list[Outcome]) -> Section:
         family=[record.regions[name].family for name in quality["occlusion"]],
     )
     for protocol, rows in quality.groupby("protocol", sort=False):
-        suffix = topic(Cell("", "", protocol=str(protocol)))
+        suffix = study.topic(Cell("", "", protocol=str(protocol)))
         families = rows.groupby(["family", "restorer"], sort=False)
         means: list[Row] = [
             [*key, plain(len(members)), *_numbers(members[list(_MEASURES)].mean())]

@@ -5,15 +5,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gaitray.analysis import Analysis
+from gaitray.analysis.questions import TUNED
 from gaitray.cell import Cell
 from gaitray.report.content import Figure, Row, Section, Table
 from gaitray.report.figures import series_style
-from gaitray.report.grid import Grid, grouped
-from gaitray.report.outcomes import Outcome
-from gaitray.report.questions import TUNED
-from gaitray.report.sections.effects import comparison_table
-from gaitray.report.wording import Number, counted, listed, percent, topic
-from gaitray.results.record import IDENTITY
+from gaitray.report.sections.effects import comparison_tables
+from gaitray.report.wording import Number, counted, listed, percent
 
 _SETTING = "setting_"
 _SEARCH = ["scope", "repeat", "fold"]  # with the model, these name one search
@@ -22,26 +20,25 @@ _BINS = 4  # a number with more values is grouped by quartile
 _STATES = {"complete": ("o", "0.45"), "pruned": ("_", "0.65"), "failed": ("x", "#d55e00")}
 
 
-def section(grid: Grid, outcomes: list[Outcome]) -> Section:
+def section(study: Analysis) -> Section:
     made = Section("Hyperparameter search")
-    candidates = grid.results.candidates
+    candidates = study.results.candidates
     if not candidates.empty:
         sites = candidates[["model", "scope", "protocol"]].to_numpy()
-        names = [_name(grid, model, str(scope), protocol) for model, scope, protocol in sites]
+        names = [_name(study, model, str(scope), protocol) for model, scope, protocol in sites]
         for name, rows in candidates.groupby(np.array(names), sort=False):
             rows = rows.assign(search=rows.groupby(_SEARCH, dropna=False).ngroup())
             made.blocks += [_history(name, rows), *_settings(name, rows)]
-    tuned = [outcome for outcome in outcomes if outcome.planned.question == TUNED]
-    made.blocks += map(comparison_table, grouped(tuned, lambda o: topic(o.planned.a)).values())
+    made.blocks += comparison_tables(study, TUNED)
     return made
 
 
-def _name(grid: Grid, model: str, scope: str, protocol: str) -> str:
+def _name(study: Analysis, model: str, scope: str, protocol: str) -> str:
     """A restorer's searches for each occlusion go together, as do those for each gallery."""
-    if model not in grid.record.backbones:
-        return topic(Cell(model, "", protocol=protocol))
-    task = IDENTITY if IDENTITY in grid.record.classes else scope
-    return f"{model}, {topic(Cell(task, model, protocol=protocol))}"
+    if model not in study.record.backbones:
+        return study.topic(Cell(model, "", protocol=protocol))
+    task = scope if scope in study.record.tasks else next(iter(study.record.tasks))
+    return f"{model}, {study.topic(Cell(task, model, protocol=protocol))}"
 
 
 def importance(values: pd.Series, place: pd.Series) -> float:

@@ -1,7 +1,6 @@
 """Reading `predictions.parquet` one cell at a time, so that memory does not grow with the grid."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from itertools import groupby, pairwise
 from pathlib import Path
 
@@ -17,28 +16,20 @@ _TEXT = ["sample", "subject", "label", "predicted"]
 _COLUMNS = [*_TEXT, "repeat", "fold", "rank"]
 
 
-def cell_tables(folder: Path) -> Iterator[tuple[Cell, pa.Table]]:
-    """Every cell that has predictions, with its rows."""
+def cell_tables(folder: Path, only: Cell | None = None) -> Iterator[tuple[Cell, pa.Table]]:
+    """Yields each cell that has predictions, or `only` this one, with its rows."""
     path, seen = folder / FILE, set()
-    with _readable(path):
+    try:
+        if only:
+            filters = [(column, "==", value) for column, value in only._asdict().items()]
+            rows = pq.read_table(path, columns=_COLUMNS, filters=filters)
+            yield from [(only, rows)] if rows.num_rows else []
+            return
         for cell, runs in groupby(_runs(path), key=lambda run: run[0]):
             if cell in seen:
                 raise InputError(f"{path} is not sorted by cell: `gaitray run` writes it again.")
             seen.add(cell)
             yield cell, pa.concat_tables(rows for _, rows in runs)
-
-
-def cell_table(folder: Path, cell: Cell) -> pa.Table:
-    """The rows of one cell, which may be none."""
-    filters = [(column, "==", value) for column, value in cell._asdict().items()]
-    with _readable(folder / FILE):
-        return pq.read_table(folder / FILE, columns=_COLUMNS, filters=filters)
-
-
-@contextmanager
-def _readable(path: Path) -> Iterator[None]:
-    try:
-        yield
     except (pa.ArrowInvalid, OSError, KeyError):
         raise InputError(
             f"{path} is damaged or unreadable: copy it again, or have `gaitray report` write it "
@@ -47,7 +38,7 @@ def _readable(path: Path) -> Iterator[None]:
 
 
 def _runs(path: Path) -> Iterator[tuple[Cell, pa.Table]]:
-    """Stretches of rows that share a cell and a row group."""
+    """Yields stretches of rows that share a cell and a row group."""
     if not path.exists() or pq.read_metadata(path).num_rows == 0:
         return
     with pq.ParquetFile(path, read_dictionary=[*Cell._fields, *_TEXT]) as file:

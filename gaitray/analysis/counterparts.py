@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from gaitray.analysis.grid import Grid
 from gaitray.cell import Cell
-from gaitray.report.grid import Grid
 from gaitray.results.record import Method
 
 CITATIONS = {

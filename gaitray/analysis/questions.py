@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from itertools import permutations
 from typing import NamedTuple
 
+from gaitray.analysis.grid import Grid, Terms, clean, distinct, unrestored
 from gaitray.cell import Cell
-from gaitray.report.grid import Grid, Terms, clean, distinct, unrestored
-from gaitray.report.wording import topic
 from gaitray.results.record import Method, Region
 
 OCCLUDED = "occluded against clean"
@@ -22,7 +21,6 @@ BACKBONES_TREATED = "backbone against backbone, occluded or restored"
 TREND = "difference between the backbones' trends"
 TUNED = "tuned against default"
 FUSION = "fusion against body"
-UNTUNED = "-default"  # ends the name of a searched model's control
 
 
 class Planned(NamedTuple):
@@ -30,12 +28,11 @@ class Planned(NamedTuple):
     a: Cell
     b: Cell
 
-    @property
-    def family(self) -> str:
-        """What Holm's correction spans: one question, task and backbone."""
+    def family(self, grid: Grid) -> str:
+        """Names what Holm's correction spans: one question, task and backbone."""
         spans_backbones = self.question in (BACKBONES, FUSION)
         backbone = "all backbones" if spans_backbones else self.a.backbone
-        return f"{self.question}: {topic(self.a)}, {backbone}"
+        return f"{self.question}: {grid.topic(self.a)}, {backbone}"
 
     @property
     def terms(self) -> Terms:
@@ -49,8 +46,10 @@ class Planned(NamedTuple):
 def planned(grid: Grid) -> list[Planned]:
     record = grid.record
     smaller = _next_smaller(record.regions)
-    backbones = _without_controls([cell.backbone for cell in grid.cells])
-    methods = _without_controls([cell.method for cell in grid.cells if cell.mode != "none"])
+    backbones = _without_controls([cell.backbone for cell in grid.cells], record.backbones)
+    methods = _without_controls(
+        [c.method for c in grid.cells if c.mode != "none"], record.restorers
+    )
     found = []
     for cell in grid.cells:
         if grid.is_sliding(cell):
@@ -59,7 +58,7 @@ def planned(grid: Grid) -> list[Planned]:
             continue
         else:
             others = [
-                *_treatment_questions(cell, smaller, methods),
+                *_treatment_questions(cell, smaller, methods, record.restorers),
                 *_backbone_questions(cell, backbones, record.backbones),
             ]
         found += [Planned(question, cell, other) for question, other in others]
@@ -67,7 +66,7 @@ def planned(grid: Grid) -> list[Planned]:
 
 
 def body_part(backbone: Method) -> str | None:
-    """Which row of the identification paper's tables this backbone is, if any."""
+    """Says which row of the identification paper's tables this backbone is, if any."""
     regions = sorted(backbone.settings.get("regions", []))
     if backbone.kind != "densenet-fusion" or len(regions) not in (1, 3):
         return None
@@ -75,7 +74,7 @@ def body_part(backbone: Method) -> str | None:
 
 
 def _treatment_questions(
-    cell: Cell, smaller: dict[str, list[str]], methods: list[str]
+    cell: Cell, smaller: dict[str, list[str]], methods: list[str], restorers: dict[str, Method]
 ) -> Iterator[tuple[str, Cell]]:
     if cell.occlusion == "clean":
         return
@@ -85,7 +84,7 @@ def _treatment_questions(
         return
     yield RESTORED, unrestored(cell)
     yield RECOVERED, clean(cell)
-    yield TUNED, cell._replace(method=cell.method + UNTUNED)
+    yield TUNED, cell._replace(method=restorers[cell.method].control)
     if cell.mode == "specific":
         yield SPECIFIC, cell._replace(mode="general")
     for control in ("matched", "mixed"):
@@ -104,7 +103,7 @@ def _backbone_questions(
             yield from ((BACKBONES_TREATED, first), (TREND, first))
         return
     yield from ((BACKBONES, other) for other in earlier)
-    yield TUNED, cell._replace(backbone=cell.backbone + UNTUNED)
+    yield TUNED, cell._replace(backbone=backbones[cell.backbone].control)
     if body_part(backbones[cell.backbone]) == "fusion":
         bodies = (name for name in names if body_part(backbones[name]) == "body")
         yield from ((FUSION, cell._replace(backbone=name)) for name in bodies)
@@ -114,13 +113,13 @@ def _before(name: str, names: list[str]) -> list[str]:
     return names[: names.index(name)] if name in names else []
 
 
-def _without_controls(names: list[str]) -> list[str]:
-    controls = {name + UNTUNED for name in names}
+def _without_controls(names: list[str], models: dict[str, Method]) -> list[str]:
+    controls = {model.control for model in models.values()}
     return [name for name in distinct(names) if name not in controls]
 
 
 def _next_smaller(regions: dict[str, Region]) -> dict[str, list[str]]:
-    """For each region, the largest ones of its kind and family that lie wholly inside it."""
+    """Finds, for each region, the largest ones of its kind and family that lie wholly inside it."""
     pixels = {name: set(region.pixels) for name, region in regions.items()}
     inside: dict[str, list[str]] = {name: [] for name in regions}
     for (name, region), (other, part) in permutations(regions.items(), 2):

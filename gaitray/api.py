@@ -13,6 +13,7 @@ from gaitray.workflows.options import Options
 
 if TYPE_CHECKING:
     from gaitray.planning.deployment import Predicted
+    from gaitray.report.compare import Compared
     from gaitray.results.progress import Progress
     from gaitray.results.selection import Words
     from gaitray.results.tables import Results
@@ -101,20 +102,34 @@ def write_report(folder: str | Path, *, tracking_uri: str | None = None) -> str:
     return report(Path(folder), tracking_uri)
 
 
-def compare(folder: str | Path, first: Words, second: Words) -> str:
-    """Test the difference between two cells, and return the verdict as text.
+def compare(
+    folder: str | Path | Results,
+    first: Words,
+    second: Words | None = None,
+    *,
+    other: str | Path | Results | None = None,
+) -> Compared:
+    """Test the difference between two cells. The result is text, with the numbers as attributes.
+
+    They are `estimate`, `score_a`, `score_b`, `verdict`, `reason`, and `procedure` and `cohort`,
+    which each have `low`, `high` and `p`, or are None if that scope could not be tested.
 
     Args:
-        folder: An output folder or an export.
+        folder: An output folder, an export, or loaded results.
         first: A cell: `"task=gender,backbone=cnn"`, a dict, or a row of `results.cells`.
         second: The other cell. It need name only what differs.
+        other: Another study, which holds the second cell. There is a test only if the two
+            studies have the same images, labels and folds.
     """
-    from gaitray.report.compare import compare_cells
-    from gaitray.results.selection import select_cell
+    from gaitray.results.tables import Results
+    from gaitray.workflows.compare import compare
 
-    results = load_results(folder)
-    a = select_cell(results.record.grid, first)
-    return compare_cells(results, a, select_cell(results.record.grid, second, like=a))
+    def opened(study: str | Path | Results) -> Results:
+        return load_results(study.folder if isinstance(study, Results) else study)
+
+    return compare(
+        opened(folder), first, {} if second is None else second, opened(other) if other else None
+    )
 
 
 def export(folder: str | Path, destination: str | Path) -> None:

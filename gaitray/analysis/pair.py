@@ -1,5 +1,6 @@
 """One test between any two cells."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from gaitray import stats
@@ -18,7 +19,7 @@ class Pair(NamedTuple):
 
 
 def compare_pair(first: tuple[Grid, Cell], second: tuple[Grid, Cell]) -> Pair:
-    """Tests the first cell minus the second."""
+    """Tests the first cell minus the second, if they have the same data, samples and folds."""
     for grid, cell in (first, second):
         if cell not in grid.scores:
             raise InputError(
@@ -27,6 +28,9 @@ def compare_pair(first: tuple[Grid, Cell], second: tuple[Grid, Cell]) -> Pair:
                 "`gaitray run` resumes the study."
             )
     a, b = (grid.scores[cell].arm for grid, cell in (first, second))
+    if len({grid.record.fingerprint for grid, _ in (first, second)}) > 1:
+        # Equal names do not make equal people: each data set has its own subject 001.
+        a = replace(a, withheld="the two studies differ in their images or labels")
     found = stats.contrast([a, b], (1, -1), first[0].record.alpha)
     usual = stats.conventional_tests(a, b)
     return Pair((a.accuracy, b.accuracy), found, usual, false_positive_rates())

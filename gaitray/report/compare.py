@@ -1,23 +1,57 @@
-"""One test between any two cells, in plain text."""
+"""One test between any two cells, as text that also holds its numbers."""
 
 import textwrap
+from html import escape
+from typing import TYPE_CHECKING
 
 from gaitray.analysis import SCOPES
-from gaitray.analysis.grid import Grid
-from gaitray.analysis.pair import Pair, compare_pair
+from gaitray.analysis.grid import Grid, distinct
+from gaitray.analysis.pair import Pair
 from gaitray.cell import Cell
 from gaitray.report import wording
-from gaitray.results.tables import Results
+
+if TYPE_CHECKING:
+    from gaitray.stats import Interval
+    from gaitray.stats.conventional import Conventional
 
 
-def compare_cells(results: Results, a: Cell, b: Cell) -> str:
-    """Words the verdict on `a` minus `b`, then the usual tests with their false-positive rates."""
-    sides = [(Grid(results, only=cell), cell) for cell in (a, b)]
-    pair = compare_pair(*sides)
-    comparison, lines = pair.comparison, textwrap.wrap(wording.caveat(results.record), 96)
+class Compared(str):
+    """The text of a test of cell `a` minus cell `b`. Its attributes hold the numbers, as fractions.
+
+    A scope that was not tested is None; if neither was, `reason` says why.
+    """
+
+    a: Cell
+    b: Cell
+    score_a: float
+    score_b: float
+    estimate: float
+    procedure: "Interval | None"  # each has `low`, `high` and `p`
+    cohort: "Interval | None"
+    verdict: str
+    reason: str
+    conventional: "Conventional | None"
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{escape(self)}</pre>"
+
+
+def worded(pair: Pair, a: tuple[Grid, Cell], b: tuple[Grid, Cell]) -> Compared:
+    found, made = pair.comparison, Compared(_text(pair, [a, b]))
+    made.a, made.b, made.conventional = a[1], b[1], pair.conventional
+    made.score_a, made.score_b = pair.scores
+    vars(made).update(vars(found), verdict=found.verdict)
+    return made
+
+
+def _text(pair: Pair, sides: list[tuple[Grid, Cell]]) -> str:
+    """Words the verdict, then the usual tests with their false-positive rates."""
+    caveats = distinct(wording.caveat(grid.record) for grid, _ in sides)
+    comparison, lines = pair.comparison, textwrap.wrap(" ".join(caveats).strip(), 96)
+    two_studies = len({grid.results.folder for grid, _ in sides}) > 1
     for side, (grid, cell), score in zip("AB", sides, pair.scores, strict=True):
-        metric = grid.metric_name(cell)
-        lines.append(f"{side}: {wording.describe(grid, cell)}: {score:.1%} {metric}")
+        line = f"{side}: {wording.describe(grid, cell)}: {score:.1%} {grid.metric_name(cell)}"
+        lines.append(line + f", in {grid.results.folder}" * two_studies)
     verdict = ": ".join(filter(None, [comparison.verdict, comparison.reason]))
     lines += ["", f"A - B = {wording.signed(comparison.estimate)} points. Verdict: {verdict}."]
     for scope in SCOPES:
@@ -25,6 +59,8 @@ def compare_cells(results: Results, a: Cell, b: Cell) -> str:
             span = " to ".join(map(wording.signed, wording.possible((found.low, found.high))))
             lines.append(f"  {scope:<10} {wording.level(found.alpha)} {span}, p = {found.p:.3g}")
     if comparison.cohort:
+        meaning = wording.said(comparison.verdict)
+        lines.append(f"At level {comparison.alpha:g}, the difference is {meaning}.")
         lines.append("This is one test, not corrected for any others that you have looked at.")
     return "\n".join([*lines, *_usual_tests(pair)])
 

@@ -58,7 +58,7 @@ def answer(tests: list[Test], alpha: float) -> str:
     case, bounds = _case(largest, alpha), largest.bounds
     if significant or bounds is None:
         tally = _tally(largest, significant, len(tests))
-        return f"{wording.capital(case)}: {wording.said(largest)}.{tally}"
+        return f"{wording.capital(case)}: {wording.said(largest.verdict)}.{tally}"
     text = f"No significant {PHRASINGS[largest.question].claim}"
     text += f" in any of {len(tested)} tests. In the largest, " if tested[1:] else ": "
     misleading = not bounds[0] <= 0 <= bounds[1]

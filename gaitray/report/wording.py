@@ -36,12 +36,13 @@ def caveat(record: Record) -> str:
     return " ".join(filter(None, [GENERATED if record.generated else "", record.note]))
 
 
-def said(found: Verdict) -> str:
-    return _SAID.get(found.verdict, found.verdict)
+def said(verdict: str) -> str:
+    """Puts a verdict of the output tables in the page's words."""
+    return _SAID.get(verdict, verdict)
 
 
 def judged(found: Verdict) -> Judgement:
-    return Judgement(": ".join(filter(None, [said(found), found.reason])), [found])
+    return Judgement(": ".join(filter(None, [said(found.verdict), found.reason])), [found])
 
 
 def capital(text: str) -> str:

@@ -2,17 +2,20 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from typing import Any
+
+import pandas as pd
 
 from gaitray.cell import Cell
 from gaitray.errors import InputError, unknown
 
-Words = str | Mapping[str, str]  # or a row of `Results.cells`
+Words = str | Mapping[str, Any] | tuple[Any, ...]  # or a row of `Results.cells`
 
 
 def select_cell(
     among: Iterable[Cell], words: Words, like: Cell | None = None, either: tuple[str, ...] = ()
 ) -> Cell:
-    """An axis that is not named follows `like`, then its default, then its only value.
+    """Finds the one cell. An axis not named follows `like`, then its default, then its only value.
 
     For the axes in `either`, the first value will do.
     """
@@ -30,13 +33,23 @@ def select_cell(
     return cells[0]
 
 
-def _parse(words: Words) -> dict[str, str]:
+def as_mapping(words: Words) -> dict[str, Any]:
+    """Reads text, a dict, a Series or a named tuple as values by name."""
     if isinstance(words, str):
         # A variant's name has commas of its own, in brackets: cnn[epochs=5,size=64].
         parts = (part.partition("=") for part in re.split(r",(?![^\[]*\])", words))
-        words = {axis.strip(): value.strip() for axis, _, value in parts}
-    given = {axis: words[axis] for axis in Cell._fields if axis in words}
-    if len(given) < min(len(words), len(Cell._fields)):  # a whole row has other columns too
-        wrong = next(axis for axis in dict(words) if axis not in given)
+        return {axis.strip(): value.strip() for axis, _, value in parts}
+    if hasattr(words, "_asdict"):
+        return words._asdict()
+    if not hasattr(words, "keys") or isinstance(words, pd.DataFrame):
+        raise InputError("Give a cell as AXIS=VALUE,..., a dict, or one row of `results.cells`.")
+    return dict(words)
+
+
+def _parse(words: Words) -> dict[str, str]:
+    named = as_mapping(words)
+    given = {axis: named[axis] for axis in Cell._fields if axis in named}
+    if len(given) < min(len(named), len(Cell._fields)):  # a whole row has other columns too
+        wrong = next(axis for axis in named if axis not in given)
         raise InputError(f"Write a cell as AXIS=VALUE,...: {unknown('axis', wrong, Cell._fields)}")
     return given

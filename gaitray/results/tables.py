@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from html import escape
 from pathlib import Path
 
 import pandas as pd
@@ -11,12 +12,14 @@ from gaitray.files import set_aside, unescape, write_csv
 from gaitray.results.folder import OutputFolder
 from gaitray.results.record import Record
 
+ORIGIN = "gaitray_folder"  # in the `attrs` of a table and its rows: whose they are
+_TABLES = "cells comparisons verdicts identification restoration candidates models curves"
 _TEXT = [*Cell._fields, "gallery", "probe", "view", "model", "detail"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Results:
-    """Each table is read on first use; one that the study does not have is empty."""
+    """A study's tables. Each is read on first use; one that the study lacks is empty."""
 
     folder: Path
 
@@ -42,10 +45,12 @@ class Results:
 
     @cached_property
     def cells(self) -> pd.DataFrame:
+        """Each cell's scores."""
         return self._read("cells.csv")
 
     @cached_property
     def comparisons(self) -> pd.DataFrame:
+        """Each planned test of one cell against another."""
         return self._read("comparisons.csv")
 
     @cached_property
@@ -60,10 +65,12 @@ class Results:
 
     @cached_property
     def verdicts(self) -> pd.DataFrame:
+        """Every other verdict of the report."""
         return self._read("verdicts.csv")
 
     @cached_property
     def identification(self) -> pd.DataFrame:
+        """Rank-1 and rank-5, by probe set and view."""
         return self._read("identification.csv")
 
     def _read(self, name: str) -> pd.DataFrame:
@@ -71,7 +78,33 @@ class Results:
         if not OutputFolder(self.folder).holds(name):
             return pd.DataFrame()
         text = {f"{column}{side}": str for column in _TEXT for side in ("", "_a", "_b")}
-        return unescape(pd.read_csv(path, dtype=text, keep_default_na=False, na_values=[""]))
+        table = unescape(pd.read_csv(path, dtype=text, keep_default_na=False, na_values=[""]))
+        table.attrs[ORIGIN] = str(self.folder.resolve())
+        return table
+
+    def __repr__(self) -> str:
+        record = self.record
+        done = sum(state.state == "done" for state in record.cells)
+        held = [n for n in _TABLES.split() if OutputFolder(self.folder).holds(f"{n}.csv")]
+        lines = [
+            f"{record.name}: {done:,} of {len(record.cells):,} cells done, on {record.samples:,} "
+            f"{'generated ' * record.generated}samples of {record.subjects:,} subjects",
+            record.note,
+            f"Tables: {', '.join(f'.{name}' for name in [*held, 'predictions'])}",
+            f"Folder: {self.folder}",
+        ]
+        return "\n".join(filter(None, lines))
+
+    def _repr_html_(self) -> str:
+        """Shows the cells in a notebook, without the columns that say nothing."""
+        dull = {**Cell._field_defaults, "state": "done", "leaky": False}
+        cells = self.cells.dropna(axis=1, how="all")
+        same = [name for name in cells if (cells[name] == dull.get(name)).all()]
+        table = cells.drop(columns=[*same, "generated"], errors="ignore").to_html(
+            max_rows=40, na_rep="", border=0, float_format="{:.3f}".format
+        )
+        heading = escape(repr(self)).replace("\n", "<br>")
+        return f'<div class="tex2jax_ignore mathjax_ignore"><p>{heading}</p>{table}</div>'
 
 
 def write_optional(folder: Path, name: str, table: pd.DataFrame) -> None:

@@ -8,11 +8,11 @@ import pytest
 
 from benchmarks.simulated_study import OCCLUSIONS, grid, simulate
 from gaitray.analysis import analyse
+from gaitray.api import compare
 from gaitray.cell import Cell
 from gaitray.errors import InputError
 from gaitray.occlusion import Patch
 from gaitray.report import wording, write_report
-from gaitray.report.compare import compare_cells
 from gaitray.report.sections import effects, regions
 from gaitray.results.record import Method
 from gaitray.stats import Interval
@@ -92,7 +92,7 @@ def test_unfinished_cells_stay_in_their_families(tmp_path):
     assert results.cells["low"].notna().tolist() == [True, True, False, False]
     assert not re.search(r"\b(nan|None)\b", page(results))
     with pytest.raises(InputError, match="out of memory"):
-        compare_cells(results, cells[2], cells[0])
+        compare(results, cells[2], cells[0])
 
 
 @pytest.mark.parametrize("paper", ["occlusion", "identification"])
@@ -132,7 +132,7 @@ def test_predictions_that_were_cut_short_get_one_message(tmp_path):
     cells = grid(["gender"], ["cnn"], ["head"])
     results, path = simulate(tmp_path, cells, repeats=2), tmp_path / "predictions.parquet"
     path.write_bytes(path.read_bytes()[:-100])
-    for use in (write_report, lambda results: compare_cells(results, *cells)):
+    for use in (write_report, lambda results: compare(results, *cells)):
         with pytest.raises(InputError, match="parquet is damaged"):
             use(results)
 

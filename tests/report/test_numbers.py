@@ -10,9 +10,9 @@ from statsmodels.stats.multitest import multipletests
 from benchmarks.simulated_study import grid, simulate
 from gaitray import stats
 from gaitray.analysis import analyse
+from gaitray.api import compare
 from gaitray.cell import Cell
 from gaitray.report import write_report
-from gaitray.report.compare import compare_cells
 from gaitray.report.sections import search
 
 CLEAN, HEAD = Cell("gender", "cnn"), Cell("gender", "cnn", occlusion="head")
@@ -213,10 +213,10 @@ def test_a_cross_view_probe_counts_once_for_each_gallery(tmp_path, no_figures):
 
 def test_compare_gives_the_verdict_then_the_usual_tests(full):
     results, _ = full
-    text = compare_cells(results, HEAD, CLEAN)
+    text = compare(results, HEAD, CLEAN)
     expected = stats.compare_tables(*(rows_of(results.predictions, c) for c in (HEAD, CLEAN)))
     assert f"A - B = {100 * expected.estimate:.1f} points. Verdict: {expected.verdict}." in text
     assert text.count("false positives up to") == 4
-    leaky = compare_cells(results, HEAD._replace(protocol="images"), HEAD)
+    leaky = compare(results, HEAD._replace(protocol="images"), HEAD)
     assert "not tested: the split by image leaks" in leaky
     assert "p =" not in leaky

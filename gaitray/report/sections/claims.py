@@ -11,7 +11,7 @@ from gaitray.report.wording import Number, difference, judged, said
 def section(study: Analysis) -> Section:
     made = Section("The occlusion paper's claims")
     for claim, own in grouped(study.claims, lambda found: found.question).items():
-        verdicts = Counter(map(said, own))
+        verdicts = Counter(said(found.verdict) for found in own)
         tally = [v + f" ({n} of {len(own)} tests)" * (n < len(own)) for v, n in verdicts.items()]
         made.findings.append(Finding(made.title, f"{claim}: {'; '.join(tally)}.", False, own))
     rows: list[Row] = [

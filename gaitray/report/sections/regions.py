@@ -61,7 +61,7 @@ def _sentences(study: Analysis, rankings: list[Ranking]) -> Iterator[tuple[str, 
     for alike in grouped(named, lambda r: (r.family, r.cell.occlusion, r.verdict)).values():
         first, cell = alike[0], alike[0].cell
         text = f"Of the {first.detail}, {cell.occlusion} matters most to "
-        text += f"{listed([r.cell.backbone for r in alike])}{aside(cell)}: {said(first)}."
+        text += f"{listed([r.cell.backbone for r in alike])}{aside(cell)}: {said(first.verdict)}."
         if first.holds and (loss := losses[cell].interval(first.holds)):
             span = wording.gap_span((loss.low, loss.high), loss.alpha, first.holds)
             text += f" With it hidden, {cell.backbone} scores {wording.gap(loss.estimate)} on "

@@ -25,7 +25,7 @@ Sources = dict[str, tuple[Path, bytes]]  # by module: its file and the file's co
 
 
 @dataclass(eq=False)
-class UserCode(importlib.abc.SourceLoader):  # type: ignore[misc]
+class UserCode(importlib.abc.Loader):
     """Imports the user's modules from memory."""
 
     name: str  # of the included module, which holds the hash of its file
@@ -40,20 +40,24 @@ class UserCode(importlib.abc.SourceLoader):  # type: ignore[misc]
         sys.meta_path[:] = [self, *others]
 
     def find_spec(self, name: str, *_: Any, **__: Any) -> Any:
-        return importlib.util.spec_from_loader(name, self) if name in self.sources else None
+        if name not in self.sources:
+            return None
+        return importlib.util.spec_from_file_location(name, self.sources[name][0], loader=self)
 
-    def get_filename(self, name: str) -> str:
-        return str(self.sources[name][0])
+    def is_package(self, name: str) -> bool:
+        return self.sources[name][0].stem == "__init__"
 
-    def get_data(self, path: str) -> bytes:
-        return next(source for file, source in self.sources.values() if str(file) == path)
+    def get_source(self, name: str) -> str:
+        """Gives tracebacks their lines, on a node that lacks the file."""
+        return importlib.util.decode_source(self.sources[name][1])
 
     def exec_module(self, module: ModuleType) -> None:
         if self.sources:
             hashes = {name: _hash(source) for name, (_, source) in self.sources.items()}
             setattr(module, SOURCE_DIGEST, digest([self.name, module.__name__, hashes]))
         if module.__name__ in self.sources:
-            super().exec_module(module)
+            file, source = self.sources[module.__name__]
+            exec(compile(source, file, "exec", dont_inherit=True), vars(module))
 
 
 def include(path: Path) -> tuple[ModuleType, UserCode]:

@@ -17,7 +17,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (*running.COMMANDS, *reading.COMMANDS, *preparing.COMMANDS):
+commands: list = [*running.COMMANDS, *reading.COMMANDS, *preparing.COMMANDS]
+for command in commands:
     app.command()(command)
 
 

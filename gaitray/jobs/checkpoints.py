@@ -47,5 +47,9 @@ class StoredCheckpoints(Checkpoints):
         self._exists, self._saved = True, time.monotonic()
 
     def discard(self) -> None:
+        """Removes the checkpoint, if this fit has met one."""
         if self._exists:
-            self._store.remove(self._key)
+            self.remove()
+
+    def remove(self) -> None:
+        self._store.remove(self._key)

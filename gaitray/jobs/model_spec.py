@@ -7,6 +7,7 @@ from gaitray.jobs.base import Job
 from gaitray.jobs.runner import JobRunner
 from gaitray.keys import Keyed, key_names
 from gaitray.model import Model
+from gaitray.search.space import frozen
 
 M = TypeVar("M", bound=Model)
 
@@ -28,9 +29,4 @@ class ModelSpec(Keyed, Generic[M]):
 
 
 def with_settings(model: M, settings: dict[str, Any]) -> M:
-    return replace(model, **{name: _frozen(value) for name, value in settings.items()})
-
-
-def _frozen(value: Any) -> Any:
-    """Turns JSON's lists back into tuples."""
-    return tuple(map(_frozen, value)) if isinstance(value, list) else value
+    return replace(model, **{name: frozen(value) for name, value in settings.items()})

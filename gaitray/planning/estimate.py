@@ -12,9 +12,10 @@ from gaitray.jobs.base import Job, Rows
 from gaitray.jobs.classify import Fit, Score
 from gaitray.jobs.inputs import Extract, Inputs
 from gaitray.jobs.model_spec import ModelSpec
+from gaitray.jobs.problems import RestorerProblem
 from gaitray.jobs.restore import Measure, Restore
 from gaitray.jobs.runner import JobRunner
-from gaitray.jobs.tune import ClassifierProblem, RestorerProblem, Search
+from gaitray.jobs.search import TrainCandidate
 from gaitray.model import Context, DivergedError
 from gaitray.occlusion import Occlusion, hide
 from gaitray.restorers import quality
@@ -22,7 +23,6 @@ from gaitray.restorers import quality
 TIMED_SECONDS = 1.0
 MOST_TIMED = 2000  # a larger training set is scaled up from this many
 APPLIED = 32
-SEARCH_SHARE = 0.45  # of a full training, that a candidate takes on average with pruning
 
 
 class Cost(NamedTuple):
@@ -72,12 +72,17 @@ class Estimator:
             case Extract():
                 count, each = len(job.inputs.rows.index), self._extracted(job.spec)[0]
                 return Cost(count * each, count * job.spec.model.bytes_per_image())
-            case Search(problem=ClassifierProblem() as problem):
-                fit = self._fitting(problem.spec, problem.train_labels.codes)
-                return Cost(job.trials * SEARCH_SHARE * fit.seconds)
-            case Search(problem=RestorerProblem(spec=spec, occlusions=occlusions, train=train)):
-                fit = self._restorer(spec, occlusions, len(train.rows.index)).fit
-                return Cost(job.trials * SEARCH_SHARE * fit.seconds)
+            case TrainCandidate(problem=problem, likely_share=share):
+                fold, spec = problem.folds[0], problem.spec
+                if isinstance(problem, RestorerProblem):
+                    timing = self._restorer(spec, problem.occlusions, len(fold.train.rows.index))
+                    seconds = timing.fit.seconds
+                else:
+                    assert fold.train_labels
+                    timing = self._classifier(spec, fold.train_labels.codes)
+                    seconds = self._fitting(spec, fold.train_labels.codes).seconds
+                scored = sum(len(one.rows.index) for group in fold.held_out for one in group)
+                return Cost(share * seconds + (share > 0) * timing.each * scored, 4096)
         return Cost()
 
     def _reading(self, inputs: Inputs) -> float:

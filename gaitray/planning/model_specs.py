@@ -1,13 +1,19 @@
 """Each model's spec in a split: its pretrained weights, and the search that tunes it."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
+import numpy as np
+import pandas as pd
+
 from gaitray.arrays import Array
 from gaitray.classifiers import Classifier, Extractor
+from gaitray.jobs.base import Labels, Rows
 from gaitray.jobs.inputs import Inputs
 from gaitray.jobs.model_spec import ModelSpec
-from gaitray.jobs.tune import ClassifierProblem, Problem, RestorerProblem, Search
+from gaitray.jobs.problems import ClassifierProblem, InnerFold, Problem, RestorerProblem
+from gaitray.jobs.search import Search, search_jobs
 from gaitray.keys import class_identity, digest, has_own_name
 from gaitray.model import Model
 from gaitray.occlusion import Occlusion
@@ -15,6 +21,7 @@ from gaitray.planning.cohort import Cohort
 from gaitray.planning.features import Features
 from gaitray.protocols import Split, inner
 from gaitray.restorers import Restorer
+from gaitray.spec.spaces import SearchSettings
 from gaitray.spec.study import Study
 
 M = TypeVar("M", bound=Model)
@@ -36,6 +43,7 @@ class ModelSpecs:
         self._study, self._cohort = study, cohort
         self._features = Features(cohort, feature_budget)
         self._untuned: dict[tuple[str, ...], ModelSpec] = {}
+        self._searches: dict[tuple[str, int, float], Search] = {}
         self.pretrained: dict[str, Path] = {}
         self.searches: dict[str, tuple[SearchSite, Search]] = {}
 
@@ -48,29 +56,43 @@ class ModelSpecs:
         extractors = self._extractors(choice.model)
         keyed = (e.key for e in extractors if class_identity(type(e.model)) != _IN_NO_KEY)
         spec = self._spec(choice.model, *keyed)
-        if not choice.space:
+        if not choice.search:
             return spec
         site = self._site(name, task, split)
-        parts = self._inner(cohort.labelled(task, self._pool(split)), split, split.held_out, site)
-        train, held_out = (self.with_features(part, choice.model) for part in parts)
-        taught, truth = (cohort.labels_of(task, part.rows) for part in parts)
-        subjects = cohort.dataset.table["subject"].to_numpy(str)[held_out.rows.index]
-        space, seed = tuple(choice.space.items()), self._seed(site)
-        problem = ClassifierProblem(spec, space, train, held_out, seed, taught, truth, subjects)
-        return self._tuned(problem, choice.trials, site)
+        folds = []
+        for train, held_out in self._inner(
+            cohort.labelled(task, self._pool(split)), split, split.held_out, site
+        ):
+            taught = cohort.labels_of(task, train)
+            treated = tuple(
+                tuple(self.with_features(Inputs(held_out, one), choice.model) for one in group)
+                for group in choice.search.under
+            )
+            inputs = self.with_features(Inputs(train), choice.model)
+            if len(np.unique(taught.codes)) > 1:
+                truth = cohort.labels_of(task, held_out)
+                folds.append(InnerFold(inputs, treated, self._subjects(held_out), taught, truth))
+        if not folds:
+            raise self._study.document.error(("tasks",), f"too few subjects to tune for '{task}'.")
+        space = tuple(choice.search.space.items())
+        return self._tuned(
+            ClassifierProblem(spec, space, tuple(folds), self._seed(site)), choice.search, site
+        )
 
     def restorer(
         self, name: str, scope: str, occlusions: tuple[Occlusion, ...], split: Split
     ) -> ModelSpec[Restorer]:
         choice = self._study.restorers[name]
         spec = self._spec(choice.model)
-        if not choice.space:
+        if not choice.search:
             return spec
         site = self._site(name, scope, split)
-        train, held_out = self._inner(self._pool(split), split, "subject", site)
-        space = tuple(choice.space.items())
-        problem = RestorerProblem(spec, space, train, held_out, self._seed(site), occlusions)
-        return self._tuned(problem, choice.trials, site)
+        # Every pixel is a measurement, so one fold is enough.
+        train, held_out = self._inner(self._pool(split), split, "subject", site)[0]
+        fold = InnerFold(Inputs(train), ((Inputs(held_out),),), self._subjects(held_out))
+        space = tuple(choice.search.space.items())
+        problem = RestorerProblem(spec, space, (fold,), self._seed(site), occlusions)
+        return self._tuned(problem, choice.search, site)
 
     def _extractors(self, model: Classifier) -> list[ModelSpec[Extractor]]:
         # An extractor whose class has no name of its own is known by the classifier that made it.
@@ -101,19 +123,24 @@ class ModelSpecs:
     def _seed(self, site: SearchSite) -> tuple[int, int]:
         return self._study.file.validation.seed, site.repeat
 
-    def _inner(self, rows: Array, split: Split, unit: str, site: SearchSite) -> list[Inputs]:
+    def _inner(
+        self, rows: Array, split: Split, unit: str, site: SearchSite
+    ) -> list[tuple[Rows, Rows]]:
         cohort, table = self._cohort, self._cohort.dataset.table
         try:
             if unit == "sequence" and len(cohort.splits.set_aside):
-                parts = inner.same_walks(table, rows, split)
+                folds = inner.same_walks(table, rows, split)
             else:
-                parts = inner.hold_out(table, cohort.labels, rows, unit, self._seed(site))
+                folds = inner.inner_folds(table, cohort.labels, rows, unit, self._seed(site))
         except ValueError as error:
             raise self._study.document.error(("validation",), f"{site.model}: {error}") from None
-        return [Inputs(cohort.rows(part)) for part in parts]
+        return [(cohort.rows(train), cohort.rows(held_out)) for train, held_out in folds]
 
-    def _tuned(self, problem: Problem, trials: int, site: SearchSite) -> ModelSpec:
-        search = Search(problem, trials, title=f"search {site.model}")
-        _, search = self.searches.setdefault(search.key, (site, search))
-        spec = problem.spec
-        return ModelSpec(spec.model, spec.pretrained, search, spec.depends_on)
+    def _subjects(self, rows: Rows) -> Labels:
+        return Labels(pd.factorize(self._cohort.dataset.table["subject"].iloc[rows.index])[0])
+
+    def _tuned(self, problem: Problem, search: SearchSettings, site: SearchSite) -> ModelSpec:
+        if (name := (problem.key, search.trials, search.prune_after)) not in self._searches:
+            last = search_jobs(problem, search.trials, search.prune_after, site.model)
+            self._searches[name] = self.searches.setdefault(last.key, (site, last))[1]
+        return replace(problem.spec, search=self._searches[name])

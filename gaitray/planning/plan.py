@@ -13,7 +13,7 @@ from gaitray.jobs.base import Job
 from gaitray.jobs.restore import Measure
 from gaitray.jobs.runner import JobRunner
 from gaitray.jobs.samples import Samples
-from gaitray.jobs.tune import Search
+from gaitray.jobs.search import Search
 from gaitray.model import read_pretrained
 from gaitray.planning.cohort import Cohort
 from gaitray.planning.model_specs import ModelSpecs, SearchSite

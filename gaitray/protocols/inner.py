@@ -1,4 +1,4 @@
-"""The split on which a search compares its candidates. It never holds a test sample."""
+"""The folds on which a search compares its candidates. They never hold a test sample."""
 
 import numpy as np
 import pandas as pd
@@ -7,13 +7,16 @@ from gaitray.arrays import Array
 from gaitray.protocols.folds import deal
 from gaitray.protocols.split import Split
 
-INNER_FOLDS = 3  # a search holds out a third
+INNER_FOLDS = 3
+ENOUGH_HELD_OUT = 200  # subjects in one fold; with fewer, every fold is held out in turn
+
+Fold = tuple[Array, Array]  # training and held-out rows
 
 
-def hold_out(
+def inner_folds(
     table: pd.DataFrame, labels: pd.DataFrame, rows: Array, unit: str, seed: tuple[int, int]
-) -> tuple[Array, Array]:
-    """Parts the rows into training and held-out ones, keeping each `unit` together."""
+) -> list[Fold]:
+    """Parts the rows into folds, keeping each `unit` together."""
     units = table[unit].iloc[rows].fillna("")
     if units.nunique() < 2:
         raise ValueError(
@@ -21,14 +24,16 @@ def hold_out(
             "set `search_subjects`, to search on other people."
         )
     fold = deal(units, labels.iloc[rows], INNER_FOLDS, np.random.default_rng([*seed, 1]))
-    return rows[fold != fold.min()], rows[fold == fold.min()]
+    folds = [(rows[fold != number], rows[fold == number]) for number in np.unique(fold)]
+    enough = table["subject"].iloc[folds[0][1]].nunique() >= ENOUGH_HELD_OUT
+    return folds[:1] if enough else folds
 
 
-def same_walks(table: pd.DataFrame, rows: Array, split: Split) -> tuple[Array, Array]:
+def same_walks(table: pd.DataFrame, rows: Array, split: Split) -> list[Fold]:
     """Parts other people's rows into the walks that the split enrols, and those that it probes."""
     walk = table["sequence"]
     gallery = split.train if split.gallery is None else split.gallery
     enrolled, probed = (rows[walk[rows].isin(walk[part])] for part in (gallery, split.test))
     if not len(enrolled) or not len(probed):
         raise ValueError("the `search_subjects` that are set aside lack the protocol's walks.")
-    return enrolled, probed
+    return [(enrolled, probed)]

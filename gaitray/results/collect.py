@@ -10,13 +10,13 @@ import pandas as pd
 from gaitray.files import write_csv
 from gaitray.results.predictions import PredictionWriter
 from gaitray.results.progress import Progress
+from gaitray.results.searches import candidates_table
 from gaitray.results.tables import Results, write_optional
 from gaitray.results.training import training_tables
 from gaitray.store import DamagedError
 
 _MEASURES = ["psnr", "ssim", "psnr_hidden"]
 _TREATMENT = ["occlusion", "mode", "method", "protocol"]
-_SITE = ["model", "scope", "protocol", "repeat", "fold"]
 
 
 def collect(progress: Progress, folder: Path) -> Results:
@@ -24,7 +24,7 @@ def collect(progress: Progress, folder: Path) -> Results:
     made_with = PredictionWriter(progress).write(folder / "predictions.parquet")
     generated = progress.record.generated
     write_csv(folder / "restoration.csv", _restoration(progress).assign(generated=generated))
-    write_optional(folder, "candidates.csv", _candidates(progress).assign(generated=generated))
+    write_optional(folder, "candidates.csv", candidates_table(progress).assign(generated=generated))
     for name, table in zip(("models.csv", "curves.csv"), training_tables(progress), strict=True):
         write_optional(folder, name, table.assign(generated=generated))
     provenance = progress.record.provenance | _provenance(progress, made_with)
@@ -52,23 +52,3 @@ def _restoration(progress: Progress) -> pd.DataFrame:
     order = {name: position for position, name in enumerate(progress.record.regions)}
     rows.sort(key=lambda row: (order[row[0]], row[1] != "none"))
     return pd.DataFrame(rows, columns=_TREATMENT + _MEASURES)
-
-
-def _candidates(progress: Progress) -> pd.DataFrame:
-    rows = []
-    for site, key in progress.index.searches:
-        if key in progress.missing:
-            continue
-        notes = progress.store.notes(key)
-        for number, candidate in enumerate(notes["candidates"]):
-            settings = {
-                f"setting_{name}": "+".join(map(str, value)) if isinstance(value, list) else value
-                for name, value in candidate["settings"].items()
-            }
-            rows.append(
-                dict(zip(_SITE, site, strict=True))
-                | {"number": number, "chosen": number == notes["chosen"]}
-                | {name: candidate[name] for name in ("state", "score", "budget")}
-                | settings
-            )
-    return pd.DataFrame(rows)

@@ -112,11 +112,16 @@ def _without_folders(value: Any) -> Any:
 
 
 def _method(choice: Choice) -> Method:
-    search = {"trials": choice.trials, "space": to_jsonable_python(choice.space)}
+    search: Any = choice.search and {
+        "trials": choice.search.trials,
+        "space": to_jsonable_python(choice.search.space),
+        "prune_after": choice.search.prune_after,
+        "under": choice.search.under_names,
+    }
     return Method(
         kind=choice.kind,
         settings=_settings(choice.model),
-        search=search if choice.space else None,
+        search=search,
         control=choice.control,
         uses_mask=getattr(choice.model, "uses_mask", False),
     )

@@ -1,5 +1,6 @@
 """`plan.json`: where in the store each result lies. It opens without the study or its data."""
 
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
@@ -43,6 +44,17 @@ class Index(BaseModel):
     @field_serializer("tracking_uri")
     def _without_password(self, uri: str | None) -> str | None:
         return uri and without_password(uri)
+
+    @cached_property
+    def search_sites(self) -> dict[str, tuple[str, str, str, int, int]]:
+        """For each job of a search, where the search is: as in `searches`."""
+        own = ("search", "decide", "candidate")
+        return {
+            key: site
+            for site, last in self.searches
+            for key in (last, *self.jobs[last][1])
+            if self.jobs[key][0] in own
+        }
 
     def results(self) -> set[str]:
         """Returns the keys of the jobs that the tables are made from."""

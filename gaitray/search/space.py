@@ -30,3 +30,8 @@ class Dimension:
 
 
 Space = dict[str, Dimension]
+
+
+def frozen(value: Any) -> Any:
+    """Turns JSON's lists back into the tuples that settings hold."""
+    return tuple(map(frozen, value)) if isinstance(value, list) else value

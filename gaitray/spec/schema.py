@@ -5,6 +5,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from gaitray.data.generated import MAX_SUBJECTS
+from gaitray.search import PRUNE_AFTER
 from gaitray.spec.document import OneOrMore, Section
 
 # A name, or a name with its settings: `knn`, `cnn: {epochs: 15}`.
@@ -70,3 +71,5 @@ class StudyFile(Section):
 class SearchRequest(Section):
     space: str | None = None
     trials: int = Field(default=20, ge=1, le=10_000)
+    under: Entries = Field(default=["clean"], min_length=1)
+    prune_after: float = Field(default=PRUNE_AFTER, ge=0.01, le=1)

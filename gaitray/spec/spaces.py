@@ -1,13 +1,50 @@
-"""Search space files, checked against the model that they tune."""
+"""A model's `search` and its space file, checked against the model."""
 
 import dataclasses
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from gaitray import shipped
+from gaitray.errors import InputError
 from gaitray.model import Model
+from gaitray.occlusion import Occlusion
+from gaitray.restorers import Restorer
 from gaitray.search.space import Dimension, Space
 from gaitray.spec.document import Document, OneOrMore, Place, Section
 from gaitray.spec.entries import build, check_settings
+from gaitray.spec.schema import SearchRequest
+
+Treatments = tuple[Occlusion | None, ...]  # None is clean
+Under = Callable[[Any, Place], Treatments]  # resolves an entry of `under`
+
+
+@dataclasses.dataclass(frozen=True)
+class SearchSettings:
+    space: Space
+    trials: int
+    prune_after: float
+    under: tuple[Treatments, ...]  # for each entry
+    under_names: list[str]
+
+
+def read_search(
+    document: Document, given: Any, place: Place, kind: str, model: Model, under: Under
+) -> SearchSettings:
+    search = document.parse(SearchRequest, given or {}, place)
+    try:
+        name = search.space or kind
+        path = shipped.locate(name, shipped.SPACES, "search space", document.path.parent)
+    except InputError as error:
+        cure = "" if search.space else f"; or write {kind}-space.yaml beside the study."
+        raise document.error(place, f"{error}{cure}") from None
+    if "under" in search.model_fields_set and isinstance(model, Restorer):
+        raise document.error(
+            (*place, "under"), "a restorer is tuned on what it restores: remove it."
+        )
+    groups = tuple(under(entry, (*place, "under")) for entry in search.under)
+    names = [entry if isinstance(entry, str) else next(iter(entry)) for entry in search.under]
+    return SearchSettings(read_space(path, model), search.trials, search.prune_after, groups, names)
 
 
 class _Dimension(Section):

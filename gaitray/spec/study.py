@@ -10,16 +10,14 @@ import yaml
 
 from gaitray import shipped
 from gaitray.classifiers.base import Classifier
-from gaitray.errors import InputError
 from gaitray.model import Model
 from gaitray.occlusion import FAMILIES, Occlusion, sliding
 from gaitray.restorers.base import Restorer
-from gaitray.search.space import Space
 from gaitray.spec.document import Document, Place
 from gaitray.spec.entries import build, look_up, unpack, variants
 from gaitray.spec.registry import registry
-from gaitray.spec.schema import SearchRequest, StudyFile
-from gaitray.spec.spaces import read_space
+from gaitray.spec.schema import StudyFile
+from gaitray.spec.spaces import SearchSettings, Under, read_search
 from gaitray.user_code import UserCode
 
 M = TypeVar("M", bound=Model)
@@ -35,8 +33,7 @@ class Choice(Generic[M]):
 
     kind: str
     model: M
-    space: Space | None = None
-    trials: int = 0
+    search: SearchSettings | None = None
     control: str = ""  # for a searched model, the name of its twin at the untuned settings
 
 
@@ -78,10 +75,17 @@ def read_study(source: Source | Document) -> Study:
     methods = file.restoration.methods if restoring else []
 
     def models(entries: list[Any], kinds: Mapping[str, type[M]], what: str, *at: str) -> dict:
-        return _named(document, _choices(document, entries, kinds, what, at))
+        return _named(document, _choices(document, entries, kinds, what, at, under))
 
-    def occlusions(entries: list[Any], at: str) -> dict[str, Occlusion]:
+    def occlusions(entries: list[Any], *at: Any) -> dict[str, Occlusion]:
         return _named(document, _occlusions(document, entries, known.occlusions, at))
+
+    tested = occlusions(file.occlusions, "occlusions")
+
+    def under(entry: Any, place: Place) -> tuple[Occlusion | None, ...]:
+        if isinstance(entry, str) and entry in tested:
+            return (tested[entry],)
+        return tuple(occlusions([entry], *place).values()) or (None,)
 
     return Study(
         file.name or document.path.stem,
@@ -89,7 +93,7 @@ def read_study(source: Source | Document) -> Study:
         file,
         models(file.backbones, known.backbones, "backbone", "backbones"),
         models(methods, known.restorers, "restorer", "restoration", "methods"),
-        occlusions(file.occlusions, "occlusions"),
+        tested,
         tuple(sorted(occlusions(file.mixed, "mixed").values(), key=repr)),
         known.user_code,
     )
@@ -113,7 +117,12 @@ def _named(document: Document, found: Iterator[tuple[Place, str, T]]) -> dict[st
 
 
 def _choices(
-    document: Document, entries: list[Any], kinds: Mapping[str, type[M]], what: str, at: Place
+    document: Document,
+    entries: list[Any],
+    kinds: Mapping[str, type[M]],
+    what: str,
+    at: Place,
+    under: Under,
 ) -> Iterator[tuple[Place, str, Choice[M]]]:
     for position, entry in enumerate(entries):
         kind, settings = unpack(document, entry, (*at, position))
@@ -122,16 +131,9 @@ def _choices(
         searched, request = "search" in settings, settings.pop("search", None)
         for name, model in variants(document, cls, kind, settings, place):
             if searched:
-                search = document.parse(SearchRequest, request or {}, (*place, "search"))
-                try:
-                    path = shipped.locate(
-                        search.space or kind, shipped.SPACES, "search space", document.path.parent
-                    )
-                except InputError as error:
-                    cure = "" if search.space else f"; or write {kind}-space.yaml beside the study."
-                    raise document.error((*place, "search"), f"{error}{cure}") from None
-                space, control = read_space(path, model), f"{name}-default"
-                yield place, name, Choice(kind, model, space, search.trials, control)
+                tuning = read_search(document, request, (*place, "search"), kind, model, under)
+                control = f"{name}-default"
+                yield place, name, Choice(kind, model, tuning, control)
                 name = control
             yield place, name, Choice(kind, model)
 
@@ -145,15 +147,15 @@ class _Sliding:
 
 
 def _occlusions(
-    document: Document, entries: list[Any], kinds: Mapping[str, type[Occlusion]], at: str
+    document: Document, entries: list[Any], kinds: Mapping[str, type[Occlusion]], at: Place
 ) -> Iterator[tuple[Place, str, Occlusion]]:
     fixed = {"clean": {}, "none": {}, **FAMILIES} | {
         name: {name: one} for name, one in _PAPER.items()
     }
     for position, entry in enumerate(entries):
-        kind, settings = unpack(document, entry, (at, position))
-        place = (at, position, kind)
-        look_up(document, {**fixed, **kinds, "sliding": None}, "occlusion", kind, (at, position))
+        kind, settings = unpack(document, entry, (*at, position))
+        place = (*at, position, kind)
+        look_up(document, {**fixed, **kinds, "sliding": None}, "occlusion", kind, (*at, position))
         if kind in kinds:
             found = dict(variants(document, kinds[kind], kind, settings, place))
         elif kind == "sliding":

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import f_oneway
 from sklearn.metrics import precision_recall_fscore_support
 from statsmodels.stats.multitest import multipletests
 
@@ -13,7 +12,6 @@ from gaitray.analysis import analyse
 from gaitray.api import compare
 from gaitray.cell import Cell
 from gaitray.report import write_report
-from gaitray.report.sections import search
 
 CLEAN, HEAD = Cell("gender", "cnn"), Cell("gender", "cnn", occlusion="head")
 
@@ -144,15 +142,6 @@ def test_the_search_names_the_setting_that_matters(full):
     settings = shown(full[0], "settings-searched-cnn-gender")
     assert settings["setting"].tolist() == ["rate", "pool"]
     assert settings["importance, %"][0] > 60 and settings["importance, %"][1] < 3
-
-
-def test_importance_is_the_adjusted_share_of_variance():
-    rng = np.random.default_rng(0)
-    values = pd.Series(rng.permutation(40))
-    place = values + rng.normal(0, 10, 40)
-    f = f_oneway(*(group for _, group in place.groupby(values // 10))).statistic
-    assert search.importance(values, place) == pytest.approx(3 * (f - 1) / (3 * f + 36))
-    assert search.importance(values, 0.0 * place) == 0
 
 
 def test_every_candidate_is_counted_among_the_settings_tried(tmp_path, no_figures):

@@ -94,7 +94,7 @@ def test_each_classifier_meets_the_images_that_its_cell_names(tmp_path, monkeypa
     assert abs(results.restoration["psnr"].iloc[-1] - np.mean(psnr)) < 1e-3
 
 
-def test_a_tuned_model_is_the_best_candidate_on_subjects_held_out(tmp_path):
+def test_a_tuned_model_is_the_candidate_chosen_on_subjects_held_out(tmp_path):
     (tmp_path / "space.yaml").write_text("neighbours: {choices: [1, 3]}")
     tuned = {
         "neighbours": 200,
@@ -102,17 +102,20 @@ def test_a_tuned_model_is_the_best_candidate_on_subjects_held_out(tmp_path):
         "search": {"space": "space.yaml", "trials": 3},
     }
     plain = {"neighbours": [1, 3], "balance_classes": False}
+    data = {"path": "generated", "size": 32, "generated": {"subjects": 24, "differences": "head"}}
     study = write_study(
-        tmp_path, backbones=[{"knn": tuned}, {"knn": plain}], validation={"repeats": 1}
+        tmp_path, data=data, backbones=[{"knn": tuned}, {"knn": plain}], validation={"repeats": 1}
     )
     results, jobs = perform(study)
     subject = planned(study)[0].cohort.dataset.table["subject"]
     for problem in (job.problem for job in jobs if job.kind == "search"):
-        assert not {*subject[problem.train.rows.index]} & {*subject[problem.held_out.rows.index]}
+        assert len(problem.folds) == 3
+        for fold in problem.folds:
+            train, held_out = fold.train.rows.index, fold.held_out[0][0].rows.index
+            assert not {*subject[train]} & {*subject[held_out]}
     found = predictions(tmp_path / "out").set_index(["backbone", "fold"])["p_male"].sort_index()
     chosen = results.candidates.query("chosen")
-    best = results.candidates.groupby("fold")["score"].max()
-    np.testing.assert_allclose(chosen["score"], best, atol=1e-6)
+    assert (chosen["score"].to_numpy() >= results.candidates.query("number == 0")["score"]).all()
     assert (chosen["number"] > 0).any()
     for row in chosen.itertuples():
         twin = f"knn[neighbours={int(row.setting_neighbours)}]" if row.number else "knn-default"

@@ -7,16 +7,15 @@ import pandas as pd
 
 from gaitray.analysis import Analysis
 from gaitray.analysis.questions import TUNED
+from gaitray.analysis.searches import SETTING, setting_importance
 from gaitray.cell import Cell
 from gaitray.report.content import Figure, Row, Section, Table
 from gaitray.report.figures import series_style
 from gaitray.report.sections.effects import comparison_tables
 from gaitray.report.wording import Number, counted, listed, percent
 
-_SETTING = "setting_"
 _SEARCH = ["scope", "repeat", "fold"]  # with the model, these name one search
-_LEAST_FOR_IMPORTANCE = 10  # candidates
-_BINS = 4  # a number with more values is grouped by quartile
+_MOST_LISTED = 4  # of a number with more values, the range is given
 _STATES = {"complete": ("o", "0.45"), "pruned": ("_", "0.65"), "failed": ("x", "#d55e00")}
 
 
@@ -41,45 +40,32 @@ def _name(study: Analysis, model: str, scope: str, protocol: str) -> str:
     return f"{model}, {study.topic(Cell(task, model, protocol=protocol))}"
 
 
-def importance(values: pd.Series, place: pd.Series) -> float:
-    """The share of the variance in `place` that one setting explains, beyond what chance would."""
-    if pd.api.types.is_numeric_dtype(values) and values.nunique() > _BINS:
-        values = np.ceil(values.rank(pct=True) * _BINS)
-    groups = place.groupby(pd.factorize(values)[0])
-    spare = len(place) - groups.ngroups
-    if not (spare and place.var()):
-        return 0.0
-    unexplained = ((place - groups.transform("mean")) ** 2).sum() / spare
-    return max(1 - unexplained / place.var(), 0.0)
-
-
-def _places(rows: pd.DataFrame) -> pd.Series:
-    """Each candidate's rank within its own search, from 0 to 1."""
-    # Scores at different budgets do not compare, so whichever lasted longer places higher.
-    merit = rows.assign(lasted=rows["budget"].where(rows["state"] != "failed", -1))
-    order = merit.groupby(["lasted", "score"], dropna=False).ngroup()
-    return order.groupby(rows["search"]).rank(pct=True)
-
-
 def _settings(name: str, rows: pd.DataFrame) -> list[Table]:
-    settings = rows.filter(regex=f"^{_SETTING}").dropna(axis=1, how="all")
+    settings = rows.filter(regex=f"^{SETTING}").dropna(axis=1, how="all")
+    settings = settings.rename(columns=lambda column: column.removeprefix(SETTING))
     if settings.empty:
         return []
-    place, enough = _places(rows), len(rows) >= _LEAST_FOR_IMPORTANCE
-    shares = {column: importance(settings[column], place) for column in settings if enough}
+    found = setting_importance(rows)
+    shares = {} if isinstance(found, str) else found
     table: list[Row] = [
         [
-            column.removeprefix(_SETTING),
-            percent(shares[column]) if shares else Number("too few candidates"),
-            _spread(settings[column]),
-            _spread(settings.loc[rows["chosen"], column]),
+            setting,
+            percent(shares.get(setting, 0)) if shares else Number("withheld"),
+            _spread(settings[setting]),
+            _spread(settings.loc[rows["chosen"], setting]),
         ]
-        for column in sorted(settings.columns, key=lambda column: -shares.get(column, 0))
+        for setting in sorted(settings.columns, key=lambda setting: -shares.get(setting, 0))
     ]
     note = (
-        "Importance is a rough guide: how much of the candidates' placing a setting explains "
-        "alone. Choices that scatter among splits mean that none is clearly best."
+        f"Importance is withheld: {found}."
+        if isinstance(found, str)
+        else "Importance is Optuna's PED-ANOVA: a rough guide to what sets the best quarter apart."
     )
+    chosen = rows.loc[rows["chosen"], "number"]
+    note += (
+        f" The study's own settings were kept in {(chosen == 0).sum()} of {len(chosen)} searches, "
+        "since no candidate was clearly better."
+    ) * bool((chosen == 0).any())
     header = ["setting", "importance, %", "tried", "chosen among splits"]
     return [Table(f"Settings searched: {name}", header, table, note)]
 
@@ -89,7 +75,7 @@ def _spread(values: pd.Series) -> str:
     counts = values.value_counts()
     if not pd.api.types.is_any_real_numeric_dtype(values):
         parts = [f"{value} ({count})" for value, count in counts.items()]
-    elif len(counts) > _BINS:
+    elif len(counts) > _MOST_LISTED:
         low, middle, high = map(_number, values.quantile([0, 0.5, 1]))
         parts = [f"{low} to {high}, median {middle}"]
     else:
@@ -103,25 +89,27 @@ def _number(value: Any) -> str:
 
 
 def _history(name: str, rows: pd.DataFrame) -> Figure:
+    cost = rows["budget"].groupby(rows["search"]).cumsum()
+
     def draw(canvas: Any) -> None:
-        axes = canvas.add_subplot(xlabel="candidate", ylabel="inner score")
-        axes.locator_params("x", integer=True)
+        axes = canvas.add_subplot(xlabel="cost so far, in full trainings", ylabel="inner score")
         scores = rows["score"].replace([np.inf, -np.inf], np.nan)
         for state, members in rows.groupby("state"):
             marker, colour = _STATES[state]
             heights = scores[members.index].fillna(scores.min())
-            axes.scatter(members["number"], heights, s=12, marker=marker, c=colour, label=state)
-        complete = rows[rows["state"] == "complete"]
+            axes.scatter(cost[members.index], heights, s=12, marker=marker, c=colour, label=state)
+        complete = rows.assign(cost=cost)[rows["state"] == "complete"]
         if not complete.empty:
-            best = complete.pivot(index="number", columns="search", values="score").cummax().ffill()
+            best = complete.pivot_table("score", "cost", "search", "max").cummax().ffill()
             line = {"color": series_style(0)["color"], "drawstyle": "steps-post"}
             axes.plot(best, alpha=0.25, linewidth=0.7, **line)
-            axes.plot(best.mean(axis=1), linewidth=2, label="best so far", **line)
+            axes.plot(best.dropna().mean(axis=1), linewidth=2, label="best so far", **line)
         canvas.legend(loc="outside upper center", ncols=4)
 
     note = (
-        f"{counted(len(rows), 'candidate')}; a thin line for each search, and their mean. The "
-        "first candidate is the default, and failures are drawn lowest. Inner scores flatter the "
-        "winner: only the test against the default says whether tuning helped."
+        f"The best score against cost, for {counted(len(rows), 'candidate')}: a thin line for each "
+        "search, and their mean. The first candidate is the default, and failures are drawn "
+        "lowest. Inner scores flatter the winner: only the test against the default says whether "
+        "tuning helped."
     )
     return Figure(f"Search history: {name}", (5.5, 3), draw, note)

@@ -2,6 +2,7 @@
 
 import difflib
 import errno
+import sys
 from collections.abc import Iterable
 
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -24,3 +25,12 @@ def unknown(kind: str, name: str, valid: Iterable[str]) -> str:
         hint = f" If you mean a list, write [{name}]."
     listed = ", ".join(list(choices.values())[:40]) + (", ..." if len(choices) > 40 else "")
     return f"unknown {kind} '{name}'.{hint} Choose from: {listed}"
+
+
+def refuse_windows() -> None:
+    """Raises on Windows, since runs rely on process groups, signals and Unix sockets."""
+    if sys.platform == "win32":
+        raise InputError(
+            "gaitray does not run on Windows itself. Install WSL with `wsl --install`, "
+            "then install and run gaitray inside it."
+        )

@@ -9,6 +9,7 @@ import typer
 
 from gaitray.cli import preparing, reading, running
 from gaitray.cli.exits import explaining_errors
+from gaitray.errors import refuse_windows
 
 app = typer.Typer(
     help="Distributed studies for gait research, with statistics that say what is real.",
@@ -29,4 +30,5 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a label may not fit the terminal's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
     with explaining_errors():
+        refuse_windows()
         app(prog_name="gaitray")

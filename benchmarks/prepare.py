@@ -1,6 +1,6 @@
 """Preparing silhouettes, against merely decoding the same files on the same cores.
 
-    python benchmarks/prepare.py [FOLDER] [--frames N] [--workers N]
+    python benchmarks/prepare.py [FOLDER] [--frames N] [--workers N] [--keep-frames]
 
 Without a folder the silhouettes are generated. A folder is linked in as often as `--frames` needs.
 """
@@ -70,6 +70,7 @@ def main() -> None:
     parser.add_argument("folder", nargs="?", type=Path)
     parser.add_argument("--frames", type=int, default=30_000)
     parser.add_argument("--workers", type=int, default=cpu_count())
+    parser.add_argument("--keep-frames", action="store_true", help="time `prepare --frames`")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch)
@@ -79,12 +80,16 @@ def main() -> None:
             start = clocks()
             Parallel(args.workers)(map(delayed(decode), listing(root / "in")))
             between = clocks()
-            summary = prepare(root / "in", root / f"out{attempt}", workers=args.workers)
+            out = root / f"out{attempt}"
+            summary = prepare(root / "in", out, workers=args.workers, keep_frames=args.keep_frames)
             rounds.append([between - start, clocks() - between])
+        kept = sum(file.stat().st_blocks * 512 for file in out.glob("frames/*/*"))
     # The first round starts the workers and pays for the imports.
     decoding, preparing = np.median(rounds[1:], axis=0)
     kind = "real" if args.folder else "generated"
     print(f"{frames:,} {kind} frames, {summary.geis:,} GEIs, {args.workers} workers; median of 3")
+    if kept:
+        print(f"kept frames: {kept / 1e6:.0f} MB of disk for {summary.frames:,}")
     for clock, floor, taken in zip(("wall", "CPU"), decoding, preparing, strict=True):
         print(f"{clock}: decode {floor:.2f} s, prepare {taken:.2f} s, ratio {taken / floor:.2f}")
 

@@ -61,10 +61,14 @@ def renew(folder: Path, names: Iterable[str]) -> None:
 
 def write_csv(path: Path, table: pd.DataFrame) -> None:
     """Text that a spreadsheet would run gets a leading apostrophe; `unescape` removes it."""
+    write_text(path, csv_text(table))
+
+
+def csv_text(table: pd.DataFrame, line_end: str = "\n") -> str:
     safe = table.astype(dict.fromkeys(table.select_dtypes("category"), object))
     safe = safe.replace(f"^{_FORMULA}", r"'\1", regex=True)
     safe.columns = safe.columns.astype(str).str.replace(f"^{_FORMULA}", r"'\1", regex=True)
-    write_text(path, safe.to_csv(index=False, lineterminator="\n"))
+    return safe.to_csv(index=False, lineterminator=line_end)
 
 
 def unescape(table: pd.DataFrame) -> pd.DataFrame:

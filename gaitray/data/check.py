@@ -35,6 +35,10 @@ _KINDS = {
         "Images that duplicate another of the same subject, and were kept",
     ),
     "outlier": ("Outlying GEIs (kept)", "Outlying images, unlike other subjects', that were kept"),
+    "short": (
+        "Walks without a whole gait cycle (kept)",
+        "Walks without a whole gait cycle, whose GEI is the plain mean of their frames",
+    ),
     "bright": (
         "Too bright for a white walker on black (kept)",
         "Images that are too bright for a white walker on black, and were kept",
@@ -101,6 +105,9 @@ def _items(dataset: Dataset, columns: list[str]) -> Iterator[tuple[str, str, str
     score = pd.Series(outlier_scores(dataset), table["sample"])
     for name, ratio in score[score > OUTLYING].sort_values(ascending=False, kind="stable").items():
         yield "outlier", name, f"is {ratio:.1f} times as far from other subjects as is usual"
+    if "cycle_frames" in table and "frame" not in table:
+        for sample in table["sample"][table["cycle_frames"] == "0"]:
+            yield "short", sample, "holds no whole gait cycle"
     for sample in table["sample"][dataset.images.mean(axis=(1, 2)) > _BRIGHT]:
         yield "bright", sample, "may be a photograph"
     for sample in dataset.inverted:

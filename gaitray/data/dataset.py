@@ -6,6 +6,7 @@ import pandas as pd
 
 from gaitray.arrays import Images
 from gaitray.errors import InputError
+from gaitray.images import Walk
 
 Omission = tuple[str, str]  # a row of `left_out`
 MAX_BYTES = 16 * 10**9
@@ -25,6 +26,7 @@ class Dataset:
     unused_labels: tuple[str, ...] = ()  # subjects of the label table that have no image
     filtered_out: int = 0  # samples that `where` did not ask for
     inverted: tuple[str, ...] = ()  # samples that showed a black walker on white
+    walks: tuple[Walk, ...] = ()  # each sample's frames, if they were asked for
 
     @property
     def attributes(self) -> list[str]:

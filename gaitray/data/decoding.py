@@ -11,6 +11,7 @@ import numpy as np
 
 from gaitray.arrays import Array, Images
 from gaitray.data.dataset import refuse_too_many
+from gaitray.data.kept_frames import FrameReader, walk_of
 from gaitray.errors import InputError
 from gaitray.files import atomic
 from gaitray.images import Background, UnreadableImageError, read_walker, resize
@@ -32,13 +33,14 @@ def decode(
     cached = _read_cache(file, background) if file else {}
     images = np.zeros((len(paths), size, size), np.uint8)
     inverted = np.zeros(len(paths), bool)
-    problems, decoded = {}, False
+    problems, decoded, frames = {}, False, FrameReader()
     for index, path in enumerate(paths):
         if stamps[index] in cached:
             images[index], inverted[index] = cached[stamps[index]]
             continue
         try:
-            images[index], inverted[index] = _read_square(path, size, background)
+            read = (frames.read(path), False) if walk_of(path) else read_walker(path, background)
+            images[index], inverted[index] = _square(read[0], path, size), read[1]
             decoded = True
         except UnreadableImageError as error:
             problems[index], stamps[index] = error.reason, "unusable"
@@ -47,8 +49,7 @@ def decode(
     return images, inverted, problems
 
 
-def _read_square(path: str, size: int, background: Background) -> tuple[Images, bool]:
-    image, inverted = read_walker(path, background)
+def _square(image: Images, path: str, size: int) -> Images:
     height, width = image.shape
     side = max(height, width)
     if side > MAX_ASPECT * min(height, width):
@@ -58,7 +59,7 @@ def _read_square(path: str, size: int, background: Background) -> tuple[Images, 
     square = np.zeros((1, side, side), np.uint8)
     top, left = (side - height) // 2, (side - width) // 2
     square[0, top : top + height, left : left + width] = image
-    return resize(square, size)[0], inverted
+    return resize(square, size)[0]
 
 
 def _hash(text: str) -> str:
@@ -67,7 +68,7 @@ def _hash(text: str) -> str:
 
 def _stamp(path: str) -> str:
     try:
-        status = os.stat(path)  # noqa: PTH116
+        status = os.stat(walk_of(path) or path)  # noqa: PTH116
     except OSError:
         return ""
     # Copying tools restore the time of modification, but cannot restore the time of change.

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -25,6 +26,7 @@ def select(dataset: Dataset, where: Where) -> Dataset:
         dataset,
         images=dataset.images[keep],
         table=table,
+        walks=tuple(compress(dataset.walks, keep)),
         turned=tuple(table["sample"][table["sample"].isin(dataset.turned)]),
         inverted=tuple(table["sample"][table["sample"].isin(dataset.inverted)]),
         unlabelled=tuple(sorted(set(dataset.unlabelled).intersection(table["subject"]))),

@@ -3,7 +3,9 @@
 The differences between the classes are invented. They say nothing about real people.
 """
 
+from collections.abc import Iterator
 from dataclasses import asdict
+from pathlib import Path
 from statistics import NormalDist
 from typing import Literal, NamedTuple
 
@@ -12,9 +14,10 @@ import pandas as pd
 
 from gaitray.arrays import Array, Images
 from gaitray.data.dataset import Dataset, refuse_too_many
-from gaitray.data.walker import Body, energy_image
+from gaitray.data.walker import MEAN_FRAMES, Body, energy_image, energy_image_and_walk
 from gaitray.errors import InputError, unknown
-from gaitray.images import digest
+from gaitray.images import Walk, digest
+from gaitray.images.walks import mapped
 
 # The occlusion paper's subjects. It has six walks of each, less five.
 _COHORT = {
@@ -73,45 +76,66 @@ def generate(
     subjects: int = 120,
     differences: Literal["all", "head", "none"] = "all",
     seed: int = 0,
+    frames: bool = False,
+    cache: Path | None = None,
 ) -> Dataset:
     """Generate the occlusion paper's cohort, or as many `subjects` in its proportions.
 
     `differences` is where the classes differ. It changes nothing else: one seed gives the same
-    people and walks, so "head" and "none" agree pixel for pixel below the head.
+    people and walks, so "head" and "none" agree pixel for pixel below the head. `frames` also
+    draws each walk's frames, into a temporary file in `cache`, and changes no GEI.
     """
     if not len(_COHORT) <= subjects <= MAX_SUBJECTS:
         raise InputError(f"generated data takes 6 to {MAX_SUBJECTS:,} subjects, not {subjects:,}")
     if differences not in ("all", "head", "none"):
         raise InputError(unknown("differences", differences, ["all", "head", "none"]))
+    count = subjects * _WALKS - subjects // _SUBJECTS_A_LOST_WALK
+    held = count * MEAN_FRAMES if frames else count
+    refuse_too_many("generated data", held, size, "ask for fewer `subjects`")
+    rng, ages, margins = map(np.random.default_rng, (seed, [seed, 1], [seed, 2]))
+    images = np.empty((count, size, size), np.uint8)
+    rows: list[tuple[str, ...]] = []
+
+    def draw() -> Iterator[Walk]:
+        for index, (body, about) in enumerate(_bodies(subjects, differences, rng, ages)):
+            if frames:
+                images[index], walk = energy_image_and_walk(body, size, rng, margins)
+                yield walk
+            else:
+                images[index] = energy_image(body, size, rng)
+            rows.append((f"{about[0]}/{about[-1]}", digest(images[index]), *about))
+
+    walks = mapped(draw(), cache) if frames else tuple(draw())
+    columns = ["sample", "digest", "subject", "gender", "age", "age_years", "sequence"]
+    table, left_out = pd.DataFrame(rows, columns=columns), pd.DataFrame(columns=["item", "reason"])
+    return Dataset(images, table, left_out, generated=True, walks=walks)
+
+
+def _bodies(
+    subjects: int, differences: str, rng: np.random.Generator, ages: np.random.Generator
+) -> Iterator[tuple[Body, tuple[str, ...]]]:
+    """Yield each walk's body, with its subject, gender, age, years and sequence."""
     lost = subjects // _SUBJECTS_A_LOST_WALK
-    refuse_too_many("generated data", subjects * _WALKS - lost, size, "ask for fewer `subjects`")
-    rng, ages = np.random.default_rng(seed), np.random.default_rng([seed, 1])
-    classes = rng.permutation(_classes(subjects)).tolist()
     spread, walk_spread = np.array([(t.spread, t.spread * t.walk) for t in _TRAITS.values()]).T
     means = {group: _class_mean(*group, differences) for group in _COHORT}
-
-    images = np.empty((subjects * _WALKS - lost, size, size), np.uint8)
-    rows: list[tuple[str, ...]] = []
-    for number, (age, gender) in enumerate(classes, 1):
-        subject = f"g{number:0{len(str(subjects))}}"
-        deviations = _deviations(rng)
+    for number, (age, gender) in enumerate(rng.permutation(_classes(subjects)).tolist(), 1):
+        subject, deviations = f"g{number:0{len(str(subjects))}}", _deviations(rng)
         person = means[age, gender] + spread * deviations
         ageing = (means[_OLDER[age], gender] - means[_YOUNGER[age], gender]) / spread
         about = subject, gender, age, str(_years(age, ageing, deviations, ages))
         for walk in range(1, _WALKS + 1 - (number > subjects - lost)):
             traits = person + walk_spread * _deviations(rng)
-            image = energy_image(Body(**dict(zip(_TRAITS, traits, strict=True))), size, rng)
-            images[len(rows)] = image
-            sequence = f"walk-{walk}"
-            rows.append((f"{subject}/{sequence}", digest(image), *about, sequence))
-    columns = ["sample", "digest", "subject", "gender", "age", "age_years", "sequence"]
-    table = pd.DataFrame(rows, columns=columns)
-    return Dataset(images, table, pd.DataFrame(columns=["item", "reason"]), generated=True)
+            yield Body(**dict(zip(_TRAITS, traits, strict=True))), (*about, f"walk-{walk}")
 
 
 def typical(size: int = 64) -> Images:
     """Draw one GEI of an average generated adult."""
     return energy_image(Body(), size, np.random.default_rng(0))
+
+
+def typical_walk(size: int = 64) -> Walk:
+    """Draw the walk that `typical` is the GEI of."""
+    return energy_image_and_walk(Body(), size, *map(np.random.default_rng, (0, 1)))[1]
 
 
 def _classes(subjects: int) -> Array:

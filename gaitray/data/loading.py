@@ -11,6 +11,7 @@ import pandas as pd
 from gaitray.data.dataset import Dataset, Omission
 from gaitray.data.decoding import decode
 from gaitray.data.filters import Where, matching
+from gaitray.data.kept_frames import load_walks
 from gaitray.data.labels import JoinedLabels, join_labels, subjects_by_key
 from gaitray.data.layouts import read_layout
 from gaitray.data.manifest import read_manifest
@@ -32,12 +33,14 @@ def load(
     size: int = 64,
     age_groups: Mapping[str, float] | None = None,
     cache: Path | None = None,
+    frames: bool = False,
 ) -> Dataset:
     """Load the GEIs of a folder or a manifest, `path`, as squares of `size` pixels that face left.
 
     `labels` is a table of subjects to join. `pattern` says where a path names the subject, as in
     "cam{view}/{subject}". `where` gives the values to keep in each column. `age_groups` gives each
     group's lowest age. `cache` is a folder for the decoded images, which show individuals.
+    `frames` also loads the frames that `prepare --frames` kept, as `walks`.
     """
     source, samples, left_out = _list_samples(path, labels, pattern, age_groups)
     root = source if source.is_dir() else source.parent
@@ -79,6 +82,7 @@ def load(
         unused_labels=joined.unused,
         filtered_out=int((~wanted).sum()),
         inverted=negatives,
+        walks=load_walks(source, table, size, cache) if frames else (),
     )
 
 

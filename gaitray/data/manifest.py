@@ -10,6 +10,7 @@ import pandas as pd
 
 from gaitray.data.dataset import Omission
 from gaitray.data.frames import refuse_frames
+from gaitray.data.kept_frames import frame_paths
 from gaitray.data.labels import label_by_subject
 from gaitray.data.tables import read_table
 from gaitray.data.values import tidy
@@ -31,6 +32,8 @@ def read_manifest(
     if table.empty:
         raise InputError(f"{path}: no row has both a path and a subject; add one for each GEI")
     table["path"] = [as_on_disk(name, path.parent) for name in table["path"].tolist()]
+    if "frame" in table:
+        table["path"] = frame_paths(table)
     table = tidy(table, path, age_groups)
     table = without(table.duplicated(), "repeats an earlier row")
     again = table["path"][table["path"].duplicated()]

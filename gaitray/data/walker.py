@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from gaitray.arrays import Array, Images
+from gaitray.images import Walk
 
 # Degrees through one cycle, from a heel strike to the next of the same foot.
 _PHASES = np.linspace(0, 1, 11)
@@ -19,6 +20,8 @@ _FOOT = np.radians([20, 2, 0, 0, -5, -20, -62, -55, -22, 8, 20])
 
 _CIRCLE = np.exp(2j * np.pi * np.arange(12) / 12)
 _FRAMES = 25  # a cycle; odd, so that the second step does not repeat the first one's poses
+_MARGIN = 8, 13  # frames before that cycle, and after it: from the first to below the second
+MEAN_FRAMES = _FRAMES + sum(_MARGIN) - 1
 _SUBPIXEL = 4  # bits
 _AHEAD = 0.009  # head and arms put the upper body's centre this far in front of the trunk's
 _RAGGED = 0.005  # body heights by which segmentation misses the outline in a frame
@@ -47,17 +50,41 @@ class Body:
 
 def silhouette(body: Body, phase: float, size: int = 64) -> Images:
     """Draw one frame, 0 or 255, at full height. A cycle (two steps) takes `phase` from 0 to 1."""
-    return (_count_coverage(_outlines(body, np.array([phase])), size) * 255).astype(np.uint8)
+    return _fill(_outlines(body, np.array([phase])), size)[0] * np.uint8(255)
 
 
 def energy_image(body: Body, size: int, rng: np.random.Generator) -> Images:
     """Draw the mean silhouette of one walk, with the ragged edges that segmentation leaves."""
     phases = (np.arange(_FRAMES) + rng.random()) / _FRAMES
+    return _softened(_ragged(body, phases, size, rng).sum(axis=0, dtype=np.uint8), _FRAMES, size)
+
+
+def energy_image_and_walk(
+    body: Body, size: int, rng: np.random.Generator, margins: np.random.Generator
+) -> tuple[Images, Walk]:
+    """Draw what `energy_image` would, and a walk that has that GEI's cycle in its middle.
+
+    The frames before and after it take their random numbers from `margins` alone.
+    """
+    start, (before, after) = rng.random(), margins.integers(*_MARGIN, 2)
+    times = np.arange(before + _FRAMES + after)
+    phases, inside = (times - before + start) / _FRAMES, (times - before) // _FRAMES == 0
+    cycle = _ragged(body, phases[inside], size, rng)
+    others = _ragged(body, phases[~inside], size, margins)
+    frames = [_softened(frame, 1, size) for frame in (*others[:before], *cycle, *others[before:])]
+    walk = Walk(np.array(frames), times, inside / np.float32(_FRAMES), _FRAMES)
+    return _softened(cycle.sum(axis=0, dtype=np.uint8), _FRAMES, size), walk
+
+
+def _ragged(body: Body, phases: Array, size: int, rng: np.random.Generator) -> Images:
     outlines = [
         part + _RAGGED * rng.standard_normal(part.shape) for part in _outlines(body, phases)
     ]
-    counts = _count_coverage(outlines, size if size > 128 else 2 * size)
-    mean = cv2.resize(counts * np.float32(255 / _FRAMES), (size, size), None, 0, 0, cv2.INTER_AREA)
+    return _fill(outlines, size if size > 128 else 2 * size)
+
+
+def _softened(counts: Images, full: int, size: int) -> Images:
+    mean = cv2.resize(counts * np.float32(255 / full), (size, size), None, 0, 0, cv2.INTER_AREA)
     return cv2.GaussianBlur(mean, (0, 0), size / 140).round().astype(np.uint8)
 
 
@@ -135,15 +162,14 @@ def _head(body: Body) -> list[Array]:
     return [neck, skull, hair]
 
 
-def _count_coverage(outlines: list[Array], size: int) -> Images:
+def _fill(outlines: list[Array], size: int) -> Images:
+    """Draw [frame, size, size], 0 or 1."""
     corners = [
         ((part[..., None].view(float) * size - 0.5) * 2**_SUBPIXEL).astype(np.int32)
         for part in outlines
     ]
-    counts = np.zeros((size, size), np.uint8)
-    for polygons in zip(*corners, strict=True):
-        frame = np.zeros_like(counts)
+    frames = np.zeros((len(corners[0]), size, size), np.uint8)
+    for frame, *polygons in zip(frames, *corners, strict=True):
         for polygon in polygons:  # one by one, or their overlaps would cancel
             cv2.fillPoly(frame, [polygon], (1,), cv2.LINE_8, _SUBPIXEL)
-        counts += frame
-    return counts
+    return frames

@@ -38,7 +38,7 @@ def prepare(
     `source` is a folder, one video or a manifest; `pattern` says where its paths name the subject,
     as in "cam{view}/{subject}". `out` is added to, and only what has changed is made again. `size`
     is a GEI's side in pixels. `segmenter` finds the walker in videos, "deeplab" with the `weights`
-    of a file if given. `keep_frames` also writes the aligned frames. `workers` is the number of
+    of a file if given. `keep_frames` also keeps each walk's frames. `workers` is the number of
     processes, by default one a core. `progress` is told how many sources are done, and of how many.
     Raises `InputError` if no GEI at all can be made.
     """

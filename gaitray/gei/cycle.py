@@ -1,10 +1,11 @@
-"""The gait cycle of aligned frames, and their mean over whole cycles."""
+"""The gait cycle of aligned frames, and the weights that make its phases count alike."""
 
 from typing import Literal
 
 import numpy as np
 
 from gaitray.arrays import Array, Images
+from gaitray.images.walks import even_weights
 
 Course = Literal["across", "along", "on the spot"]  # of the walker, relative to the view
 
@@ -107,24 +108,13 @@ def _refine(change: Array, lag: int) -> float:
     return float(lag + (before - after) / (2 * (before - 2 * at + after) + 1e-12))
 
 
-def whole_cycles(times: Array, cycle: float) -> slice | None:
-    """Choose the fullest stretch of as many whole cycles as fit; None if it lacks some phase."""
-    span = times[-1] - times[0] + 1
-    length = round((span + 0.5) // cycle * cycle)
-    if length == 0:
+def phase_weights(times: Array, cycle: float) -> Array | None:
+    """Give each frame its share of the GEI; None unless the frames show a whole cycle."""
+    span, phases = times[-1] - times[0] + 1, np.sort(times / cycle % 1)
+    if span + 0.5 < cycle or np.diff(phases, append=phases[0] + 1).max() > 1 / 3:
         return None
-    starts = np.flatnonzero(times - times[0] <= max(span - length, 0))
-    stops = np.searchsorted(times, times[starts] + length)
-    fullest = np.flatnonzero(stops - starts == (stops - starts).max())
-    middle = fullest[len(fullest) // 2]
-    chosen = slice(starts[middle], stops[middle])
-    phases = np.sort(times[chosen] / cycle % 1)
-    return chosen if np.diff(phases, append=phases[0] + 1).max() <= 1 / 3 else None
-
-
-def energy(times: Array, frames: Images, cycle: float) -> Images:
-    """Average the frames, with every phase of the cycle weighing the same despite missing ones."""
+    if span == len(times) and span >= 2 * cycle:  # nearly even already, and with the least noise
+        return even_weights(len(times))
     apart = (times[:, None] - times).astype(np.float32) * np.float32(2 * np.pi / cycle)
     weights = 1 / np.exp(12 * (np.cos(apart) - 1)).sum(axis=1)
-    mean = (weights / weights.sum()) @ frames.reshape(len(frames), -1).astype(np.float32)
-    return np.rint(mean).astype(np.uint8).reshape(frames.shape[1:])
+    return weights / weights.sum()

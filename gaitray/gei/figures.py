@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from gaitray.arrays import Array, Images
+from gaitray.images.alignment import align
 
 MIN_HEIGHT = 20  # pixels
 MAX_PARTS = 40  # the largest are kept, so that a frame of noise costs no more than another
@@ -21,7 +22,7 @@ class Figure:
     height: float
     area: float
     cut: bool  # by the frame's edge
-    image: Images  # [size, size]: full height, the upper body centred
+    image: Images  # [size, size]: full height, centred on the body's axis
 
 
 @dataclass(slots=True)
@@ -97,19 +98,15 @@ def _align(
     body: Array, left: int, top: int, area: float, frame: tuple[int, ...], size: int
 ) -> Figure:
     (height, width), (rows, columns) = body.shape, frame
-    upper = cv2.moments(body[: height // 2])
-    centre = upper["m10"] / upper["m00"]
-    scale, middle = size / height, (size - 1) / 2
-    shift = middle - scale * centre, middle - scale * (height - 1) / 2
-    warp = np.array([[scale, 0.0, shift[0]], [0.0, scale, shift[1]]])
+    image, upper = align(body, size)
     cropped = height > 0.9 * rows and columns <= rows  # to the walker already
     touches = min(left, top, columns - left - width, rows - top - height) == 0
     return Figure(
-        x=0.0 if cropped else (left + centre - columns / 2) / rows,
+        x=0.0 if cropped else (left + upper - columns / 2) / rows,
         y=(top + (height - rows) / 2) / rows,
         width=width / rows,
         height=height / rows,
         area=area / rows**2,
         cut=touches and not cropped,
-        image=cv2.warpAffine(body, warp, (size, size)),  # type: ignore[arg-type]
+        image=image,
     )

@@ -16,7 +16,7 @@ from gaitray.gei.tables import remove_tables
 from gaitray.gei.walk import SourceRecord, gei_stem
 from gaitray.images import read_grey
 
-REPLACED = "replaced"  # where a GEI goes when the files that it was made from have changed
+REPLACED = "replaced"  # where a GEI goes when its files, or the method, have changed
 _PASS = re.compile(r"(-pass\d+)?\.png$")
 
 
@@ -56,8 +56,14 @@ class OutputFolder:
                 older.append(other)
             self._older[key] = older
         replaced = {key for older in self._older.values() for key in older}
-        gei = next((gei for key in others.keys() - replaced for gei in others[key].geis), None)
-        if gei and (side := len(read_grey(self.out / str(gei["path"])))) != size:
+        staying = [others[key] for key in sorted(others.keys() - replaced) if others[key].geis]
+        if outdated := [old.geis[0] for old in staying if old.method != state.METHOD]:
+            raise InputError(
+                f"{self.out}: holds GEIs that an earlier gaitray aligned in another way, and that "
+                f"this source cannot make again, such as {outdated[0]['path']}. No GEI was "
+                "changed. Prepare each source into a new folder."
+            )
+        if staying and (side := len(read_grey(self.out / staying[0].images(0)[0]))) != size:
             raise InputError(
                 f"{self.out}: holds GEIs of {side} pixels that this source cannot make again. "
                 f"Add to them with --size {side}, or name a new folder."
@@ -71,10 +77,14 @@ class OutputFolder:
 
     def add(self, key: str, record: SourceRecord, staging: Path) -> None:
         """Put a source's new images in place of its older ones, which stay if it gave none."""
+        record.method = state.METHOD
         for older in dict.fromkeys(self._older.get(key, ())):
-            old = self.records.get(older)
-            if old and (record.geis or not old.geis):
-                self._remove(older, staging, remade=old.content == self.sources[key].content)
+            if (old := self.records.get(older)) is None:
+                continue
+            alike = old.method == record.method  # if not, it may neither stay nor be deleted
+            if record.geis or not alike or not any(gei["cycle_frames"] for gei in old.geis):
+                remade = alike and old.content == self.sources[key].content
+                self._remove(older, staging, remade=remade)
         if staging != self.out:
             for index in range(len(record.geis)):
                 self._clear(record.images(index), key, staging)  # what no record knows of

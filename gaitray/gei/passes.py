@@ -2,16 +2,17 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from gaitray.arrays import Array, Images
-from gaitray.gei.cycle import Course, energy, find_cycle, whole_cycles
+from gaitray.gei.cycle import Course, find_cycle, phase_weights
 from gaitray.gei.tracks import Track
-from gaitray.images import facing
+from gaitray.images import Walk, facing
+from gaitray.images.walks import USUAL_CYCLE, even_weights
 
 MIN_FRAMES = 8  # anything briefer is a flicker, not a pass
 TURN = 0.5  # body heights walked back before it counts as turning round
@@ -25,9 +26,9 @@ class Pass:
     prominence: float  # area times duration
     flaws: Counter[str]  # the frames left out, by reason
     times: Array  # of the good frames
-    frames: Images | None = None  # aligned, facing left
-    gei: Images | None = None  # None without a whole cycle
-    cycle: float = 0.0
+    walk: Walk | None = None  # facing left; this and `gei` are None with too few good frames
+    gei: Images | None = None
+    cycle: float = 0.0  # 0 without a whole one
     direction: str = ""
     by_shape: bool = False  # the direction is a first guess, which `turn_alike` settles
     receding: bool = False
@@ -141,15 +142,16 @@ def _average(found: Pass, frames: Images, place: Array, x: Array) -> None:
     found.course = _course(place)
     times = _restore_gaps(found.times, x) if found.course == "across" else found.times
     cycle = find_cycle(times, frames, found.course)
-    if cycle is None or (chosen := whole_cycles(times, cycle)) is None:
-        return
-    gei = energy(times[chosen], frames[chosen], cycle)
-    stride = (place[-1] - place[0]) * cycle / (times[-1] - times[0])
+    if cycle is None or (weights := phase_weights(times, cycle)) is None:
+        cycle, weights = 0.0, even_weights(len(times))
+    walk = Walk(frames, times - times[0], weights, cycle)
+    gei = walk.mean()
+    stride = (place[-1] - place[0]) * (cycle or USUAL_CYCLE) / (times[-1] - times[0])
     found.cycle, found.receding = cycle, bool(stride.imag > 0)
     by_motion = _direction_by_motion(stride)
     found.direction, found.by_shape = by_motion or direction_by_shape(gei), not by_motion
     flip = -1 if found.direction == "right" else 1
-    found.gei, found.frames = gei[:, ::flip], frames[:, :, ::flip]
+    found.gei, found.walk = gei[:, ::flip], replace(walk, frames=frames[:, :, ::flip])
 
 
 def _direction_by_motion(stride: complex) -> str | None:

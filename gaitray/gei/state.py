@@ -15,7 +15,7 @@ from gaitray.images import list_names
 
 FOLDER = ".prepared"
 FORMAT = 2  # of the records; `upgrade` reads format 1
-METHOD = 3  # raise it whenever the same source would give other GEIs
+METHOD = 4  # raise it whenever the same source would give other GEIs
 
 Records = dict[str, SourceRecord]  # by key
 

@@ -1,12 +1,21 @@
 """The tables of an output folder, and the summary for the screen."""
 
+from __future__ import annotations
+
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from gaitray.files import write_csv
+from gaitray.files import atomic, csv_text, write_csv
 from gaitray.gei.sources import LeftOut
-from gaitray.gei.walk import Row, SourceRecord, frame_path
+from gaitray.gei.walk import Row, SourceRecord
+from gaitray.images.walk_files import frames_path
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_END = "\r\n\x1e"  # ends a row unmistakably, though a label may hold a line break
 
 
 @dataclass(frozen=True)
@@ -21,7 +30,8 @@ class Summary:
     dropped_frames: int
     kept: int  # of `geis`, those that earlier runs made from other files
     without_frames: int  # GEIs with no aligned frames, where others have them
-    set_aside: int  # GEIs of files that have changed since, now in `out/replaced`
+    set_aside: int  # GEIs of changed files or of an earlier method, now in `out/replaced`
+    short: int  # of `geis`, those of walks without a whole cycle, kept for their frames
 
     def __str__(self) -> str:
         from gaitray.data.spelling import some  # which brings pandas, of no use to workers
@@ -34,12 +44,14 @@ class Summary:
         ]
         if self.frames:
             lines.append(f"Aligned frames: {self.frames:,}, in {self.out / 'frames.csv'}")
+        if self.short:
+            lines.append(f"  walks without a whole gait cycle, kept for them: {self.short:,}")
         if self.without_frames:
             lines.append(f"  none for {self.without_frames:,} GEIs; prepare them with --frames")
         if self.kept:
             lines.append(f"GEIs kept from other files, or from files now gone: {self.kept:,}")
         if self.set_aside:
-            lines.append(f"GEIs of changed files: {self.set_aside:,}, in {self.out / 'replaced'}")
+            lines.append(f"Former GEIs: {self.set_aside:,}, moved to {self.out / 'replaced'}")
         if self.left_out or self.dropped_frames:
             lines.append(f"Left out, and listed in {self.out / 'left_out.csv'}:")
             reasons = [f"{why} ({count:,})" for why, count in Counter(self.left_out).most_common()]
@@ -68,19 +80,15 @@ def write_tables(
     """List what other sources gave earlier, and then what this run's did."""
     records = earlier + current
     geis = [gei for record in records for gei in record.geis]
-    frames: list[Row] = [
-        {**gei, "path": frame_path(gei, number), "frame": number}
-        for record in records
-        for gei, numbers in zip(record.geis, record.frames, strict=True)
-        for number in numbers
-    ]
+    numbers = [kept for record in records for kept in record.frames]
+    frames = sum(map(len, numbers))
     left_out = unread + [entry for record in records for entry in record.left_out]
     thinned = [entry for record in records for entry in record.thinned]
     omissions: list[Row] = [{"item": item, "reason": why} for item, why in left_out + thinned]
     _write(out / "left_out.csv", omissions, ["item", "reason"])
     _write(out / "manifest.csv", geis, ["path", "subject", "sequence", "cycle_frames"])
     if frames:
-        _write(out / "frames.csv", frames, ["path", "subject", "sequence", "frame"])
+        _write_frames(out / "frames.csv", geis, numbers)
     else:
         (out / "frames.csv").unlink(missing_ok=True)
     return Summary(
@@ -89,17 +97,33 @@ def write_tables(
         reused=reused,
         geis=len(geis),
         subjects=tuple(dict.fromkeys(str(gei["subject"]) for gei in geis)),
-        frames=len(frames),
+        frames=frames,
         left_out=dict(Counter(reason for _, reason in left_out)),
         dropped_frames=sum(record.dropped_frames for record in records),
         kept=sum(len(record.geis) for record in earlier),
-        without_frames=sum(bool(frames) and not kept for o in records for kept in o.frames),
+        without_frames=numbers.count([]) if frames else 0,
         set_aside=set_aside,
+        short=sum(not gei["cycle_frames"] for gei in geis),
     )
 
 
 def _write(path: Path, rows: list[Row], first: list[str]) -> None:
+    write_csv(path, _table(rows, first))
+
+
+def _write_frames(path: Path, geis: list[Row], numbers: list[list[int]]) -> None:
+    """Write a row for each frame. A walk's text is escaped and quoted once, not for each."""
+    rows: list[Row] = [{**gei, "path": str(frames_path(str(gei["path"])))} for gei in geis]
+    table = _table(rows, ["path", "subject", "sequence"])
+    header, *walks = csv_text(table, _END).split(_END)[:-1]
+    with atomic(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+        file.write(f"{header},frame\n")
+        for walk, kept in zip(walks, numbers, strict=True):
+            file.writelines(f"{walk},{number}\n" for number in kept)
+
+
+def _table(rows: list[Row], first: list[str]) -> pd.DataFrame:
     import pandas as pd
 
     columns = dict.fromkeys([*first, *(column for row in rows for column in row)])
-    write_csv(path, pd.DataFrame(rows, columns=list(columns)))
+    return pd.DataFrame(rows, columns=list(columns))

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -13,6 +14,7 @@ from gaitray.gei.passes import direction_by_shape
 from gaitray.gei.tables import remove_tables
 from gaitray.gei.walk import Row
 from gaitray.images import read_grey, write_png
+from gaitray.images.walk_files import read_walk, write_walk
 
 
 def turn_alike(out: Path, records: state.Records, current: Collection[str], size: int) -> None:
@@ -47,7 +49,10 @@ def turn_alike(out: Path, records: state.Records, current: Collection[str], size
 def _mirror(out: Path, key: str, records: state.Records, gei: Row, direction: str) -> None:
     remove_tables(out)
     state.forget(out, key)  # so that a walk which is interrupted half turned is made again
-    for name in records[key].images(records[key].geis.index(gei)):
-        write_png(out / name, read_grey(out / name)[:, ::-1])
+    image, *kept = (out / name for name in records[key].images(records[key].geis.index(gei)))
+    write_png(image, read_grey(image)[:, ::-1])
+    for file in kept:
+        walk, numbers = read_walk(file)
+        write_walk(file, replace(walk, frames=walk.frames[:, :, ::-1]), numbers)
     gei["direction"] = direction
     state.save(out, key, records[key])

@@ -5,13 +5,11 @@ from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
-import cv2
-
 from gaitray.gei import state
 from gaitray.gei.output import walk_names
 from gaitray.gei.sources import Source
 from gaitray.gei.walk import Settings, gei_stem
-from gaitray.images import UnreadableImageError, read_grey
+from gaitray.images import read_grey
 
 _METHOD = 2  # the last that wrote format 1
 
@@ -26,15 +24,11 @@ def upgrade(out: Path, records: state.Records, sources: dict[str, Source], now: 
     kept_frames = any(any(old.frames) for old in unknown.values())
     then = now._replace(size=size, keep_frames=kept_frames)
     found = False
-    for key, source in sources.items():
-        for former, alike in _former_keys(source, then, now):
+    for source in sources.values():
+        for former in _former_keys(source, then):
             if old := unknown.pop(former, None):
                 found, old.origin, old.content = True, source.origin, source.content
-                name = key if alike and _crosses(source, now) else former
-                records[name] = records.pop(former)
-                state.save(out, name, old)
-                if name != former:
-                    state.forget(out, former)
+                state.save(out, former, old)
                 break
     # Such a folder held one source. If it is this one, the other walks' files have only changed.
     walks = {gei_stem(source).casefold(): source for source in sources.values() if found}
@@ -44,8 +38,8 @@ def upgrade(out: Path, records: state.Records, sources: dict[str, Source], now: 
             state.save(out, key, old)
 
 
-def _former_keys(source: Source, then: Settings, now: Settings) -> Iterator[tuple[str, bool]]:
-    """Yield each key that the source may have had, and whether its labels and settings hold."""
+def _former_keys(source: Source, then: Settings) -> Iterator[str]:
+    """Yield each key that the source may have had."""
     parts = source.walk_path(Path(source.item)).parts or (source.path.name,)
     # A layout that was not yet known had one of its folders taken for the subject.
     by_folder = [
@@ -54,18 +48,4 @@ def _former_keys(source: Source, then: Settings, now: Settings) -> Iterator[tupl
     ]
     usual = then._replace(segmenter="background", weights=None).for_source(source)
     for labels, settings in product([source.labels, *by_folder], {then.for_source(source), usual}):
-        key = state.record_key(replace(source, labels=labels), settings, _METHOD)
-        yield key, labels == source.labels and settings == now.for_source(source)
-
-
-def _crosses(source: Source, settings: Settings) -> bool:
-    """Tell whether the walker plainly crosses the view, where the method has not changed."""
-    if source.frames is None:
-        return settings.segmenter == "background"
-    files = source.files
-    try:
-        one, other = (cv2.boundingRect(read_grey(files[len(files) * n // 4])) for n in (1, 3))
-    except UnreadableImageError:
-        return False
-    height = max(one[3], other[3])
-    return abs(one[0] - other[0]) > height / 4 and min(one[3], other[3]) > 0.85 * height
+        yield state.record_key(replace(source, labels=labels), settings, _METHOD)

@@ -5,7 +5,7 @@ import re
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -19,6 +19,7 @@ from gaitray.gei.sources import LeftOut, Source
 from gaitray.gei.tracks import follow
 from gaitray.gei.video import Frames, UnusableSourceError, read_video
 from gaitray.images import write_png
+from gaitray.images.walk_files import frames_path, write_walk
 
 Segmenter = Callable[[Frames, float], Frames]
 Row = dict[str, str | int]
@@ -52,20 +53,20 @@ class SourceRecord:
     by_shape: list[str] = field(default_factory=list)  # GEIs whose motion gave no direction
     origin: str = ""  # this and `content` are the source's
     content: str = ""
+    method: int = 0  # its `state.METHOD`; 0 in format 1
 
     def images(self, index: int) -> list[str]:
         """List the paths of one GEI and its kept frames."""
-        gei = self.geis[index]
-        return [str(gei["path"]), *(frame_path(gei, number) for number in self.frames[index])]
+        gei, numbers = str(self.geis[index]["path"]), self.frames[index]
+        file = str(frames_path(gei))
+        if not self.method:  # format 1 kept an image for each frame
+            return [gei, *(f"{file.rpartition('.')[0]}/{number:04}.png" for number in numbers)]
+        return [gei, file] if numbers else [gei]
 
 
 def gei_stem(source: Source) -> str:
     """Name a source's GEIs, up to the number of the pass and the suffix."""
     return "/".join(["gei", *map(_file_name, source.walk)])
-
-
-def frame_path(gei: Row, number: int) -> str:
-    return f"frames/{str(gei['path']).removeprefix('gei/').removesuffix('.png')}/{number:04}.png"
 
 
 def prepare_walk(
@@ -93,7 +94,8 @@ def prepare_walk(
             record.left_out.append((source.item, _NO_WALKER))
         kept = []
         subtracted = source.is_video and segment is subtract_background
-        for found, reason in _judge(list(passes), source.layout in _ONE_WALK, subtracted):
+        verdicts = _judge(list(passes), source.layout in _ONE_WALK, subtracted)
+        for found, reason in _keep_short(verdicts) if keep_frames else verdicts:
             if reason:
                 place = f"frames {found.first * spacing}-{found.last * spacing}"
                 record.left_out.append((f"{source.item}, {place}", reason))
@@ -101,15 +103,16 @@ def prepare_walk(
                 kept.append(found)
         for index, found in enumerate(kept, 1):
             row = _describe(source, found, index, len(kept), spacing)
-            assert found.gei is not None
+            assert found.gei is not None and found.walk is not None
             write_png(out / str(row["path"]), found.gei)
-            numbers = (found.times * spacing).tolist() if keep_frames else []
-            spool.seek(passes[found])
-            for number in numbers:
-                frame = np.frombuffer(spool.read(size * size), np.uint8).reshape(size, size)
-                write_png(out / frame_path(row, number), frame)
+            numbers = found.times * spacing
+            if keep_frames:
+                spool.seek(passes[found])
+                frames = np.frombuffer(spool.read(len(numbers) * size * size), np.uint8)
+                walk = replace(found.walk, frames=frames.reshape(-1, size, size))
+                write_walk(out / str(frames_path(str(row["path"]))), walk, numbers)
             record.geis.append(row)
-            record.frames.append(numbers)
+            record.frames.append(numbers.tolist() if keep_frames else [])
             record.by_shape += [str(row["path"])] * found.by_shape
 
     flaws = sum((found.flaws for found in kept), Counter({"without a walker": blank}))
@@ -137,9 +140,9 @@ def _find_passes(
     for track in follow(sightings(), patience=rate):
         for found in split_passes(track):
             passes[found] = spool.tell() if spool else 0
-            if spool and found.frames is not None:
-                spool.write(found.frames.tobytes())
-            found.frames = None
+            if found.walk and spool:
+                spool.write(found.walk.frames.tobytes())
+            found.walk = found.walk and replace(found.walk, frames=np.empty(0, np.uint8))
     return passes, blank
 
 
@@ -148,7 +151,7 @@ def _judge(passes: list[Pass], one_walk: bool, subtracted: bool) -> list[tuple[P
     walker: list[Pass] = []
     verdicts = []
     for found in sorted(passes, key=lambda found: -found.prominence):
-        reason = "" if found.gei is not None else _NO_CYCLE
+        reason = "" if found.cycle else _NO_CYCLE
         if subtracted and found.course != "across":
             reason = _NOT_CROSSING
         if any(found.overlaps(other) for other in walker):
@@ -161,6 +164,15 @@ def _judge(passes: list[Pass], one_walk: bool, subtracted: bool) -> list[tuple[P
             walker.append(found)
         verdicts.append((found, reason))
     return sorted(verdicts, key=lambda verdict: verdict[0].first)
+
+
+def _keep_short(verdicts: list[tuple[Pass, str]]) -> list[tuple[Pass, str]]:
+    """Where no pass holds a whole cycle, keep the main one: a sequence model needs none."""
+    short = [found for found, reason in verdicts if reason == _NO_CYCLE and found.walk]
+    if not short or not all(reason for _, reason in verdicts):
+        return verdicts
+    main = max(short, key=lambda found: found.prominence)
+    return [(found, "" if found is main else reason) for found, reason in verdicts]
 
 
 def _describe(source: Source, found: Pass, index: int, count: int, spacing: int) -> Row:

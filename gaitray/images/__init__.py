@@ -1,4 +1,4 @@
-"""Finding, reading and sizing grey images, and telling which way a GEI faces."""
+"""Finding, reading and sizing grey images and walks, and telling which way a GEI faces."""
 
 from gaitray.images.finding import IMAGE_SUFFIXES, VIDEO_SUFFIXES, list_names
 from gaitray.images.pixels import (
@@ -12,6 +12,7 @@ from gaitray.images.pixels import (
 )
 from gaitray.images.polarity import Background, find_background, read_walker
 from gaitray.images.pose import facing, poses
+from gaitray.images.walks import Walk
 
 __all__ = [
     "IMAGE_SUFFIXES",
@@ -19,6 +20,7 @@ __all__ = [
     "VIDEO_SUFFIXES",
     "Background",
     "UnreadableImageError",
+    "Walk",
     "digest",
     "facing",
     "find_background",

@@ -92,6 +92,9 @@ def rows(out, name="manifest.csv"):
 
 
 def image(out, row):
+    if "frame" in row:
+        with np.load(out / row["path"]) as walk:
+            return walk["frames"][walk["numbers"].tolist().index(int(row["frame"]))]
     return cv2.imdecode(np.fromfile(out / row["path"], np.uint8), cv2.IMREAD_UNCHANGED)
 
 
@@ -100,5 +103,5 @@ def reasons(out):
 
 
 def contents(out):
-    files = [*out.rglob("*.png"), *out.glob("*.csv")]
+    files = [*out.rglob("*.png"), *out.rglob("*.npz"), *out.glob("*.csv")]
     return {path.relative_to(out): path.read_bytes() for path in files}

@@ -12,6 +12,7 @@ import pytest
 from gaitray.data import load
 from gaitray.errors import InputError
 from gaitray.gei import prepare
+from gaitray.images import read_grey, write_png
 from tests.gei.scenes import blank, contents, in_view, pose, rows, write_frames
 
 
@@ -20,7 +21,7 @@ def walk(folder, period=20):
 
 
 def images(out):
-    return {path: data for path, data in contents(out).items() if path.suffix == ".png"}
+    return {path: data for path, data in contents(out).items() if path.suffix != ".csv"}
 
 
 def listed(out):
@@ -65,7 +66,7 @@ def test_a_source_that_yields_nothing_or_is_interrupted_costs_nothing(monday, tu
     assert [path.name for path in before if contents(out)[path] != before[path]] == ["left_out.csv"]
 
 
-@pytest.mark.parametrize("left", [0, 9])
+@pytest.mark.parametrize("left", [0, 5])
 def test_geis_of_vanished_files_stay_until_the_user_deletes_them(monday, out, left):
     before = images(out)
     for frame in sorted((monday / "bob/a").iterdir())[left:]:
@@ -125,7 +126,7 @@ def as_format_1(source, out, **options):
     for file in list((out / ".prepared").glob("*.json")):
         record = json.loads(file.read_text())
         folder = source / os.path.relpath(record.pop("origin"), source.resolve())
-        del record["content"], record["by_shape"]
+        del record["content"], record["by_shape"], record["method"]
         frames = sorted(folder.iterdir())
         key = [
             2,
@@ -141,18 +142,21 @@ def as_format_1(source, out, **options):
     (out / ".prepared/format").write_text("1\n")
 
 
-def test_a_folder_of_format_1_resumes_and_takes_other_sources(source, tuesday, out):
+def test_a_folder_of_format_1_is_aligned_anew_and_never_mixed(source, tuesday, out):
     walk(source / "ann/a", 20)
     walk(source / "bob/a", 22)
     as_format_1(source, out)
-    walk(tuesday / "ann/a", 24)
-    with pytest.raises(InputError, match="same names"):
+    write_png(out / "gei/ann/a.png", np.roll(read_grey(out / "gei/ann/a.png"), 1))
+    before = contents(out)
+    walk(tuesday / "cy/a", 24)
+    with pytest.raises(InputError, match=r"aligned in another way.*new folder"):
         prepare(tuesday, out)
-    (tuesday / "ann").rename(tuesday / "cy")
-    assert prepare(tuesday, out).kept == 2
+    assert contents(out) == before and len(load(out).table) == 2
     walk(source / "bob/a", 26)
     summary = prepare(source, out)
-    assert (summary.reused, summary.set_aside) == (1, 1)
+    assert (summary.reused, summary.set_aside) == (0, 2)
+    assert set(images(out / "replaced").values()) < set(before.values())
+    assert prepare(tuesday, out).kept == 2
     assert sorted(listed(out)) == ["ann/a 20", "bob/a 26", "cy/a 24"]
 
 
@@ -161,4 +165,4 @@ def test_wrong_subjects_of_format_1_are_put_right(source, out):
     walk(source / "Silhouette_090-01/00001", 22)
     as_format_1(source, out, pattern="{subject}/{sequence}")
     prepare(source, out)
-    assert listed(out) == ["00001/00 20", "00001/01 22"] and len(images(out)) == 2
+    assert listed(out) == ["00001/00 20", "00001/01 22"] and len(images(out / "gei")) == 2

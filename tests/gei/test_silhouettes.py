@@ -7,7 +7,7 @@ from PIL import Image
 
 from gaitray.errors import InputError
 from gaitray.gei import prepare
-from gaitray.gei.cycle import energy, find_cycle, whole_cycles
+from gaitray.gei.cycle import find_cycle, phase_weights
 from gaitray.gei.figures import find_figures
 from tests.gei import scenes
 from tests.gei.scenes import image, in_view, likeness, pose, reasons, rows, write_frames
@@ -206,15 +206,19 @@ def test_any_period_is_found_whatever_is_missing(period, cycles, loss, seed):
 
 
 @given(st.integers(16, 40), st.integers(8, 150))
-def test_only_whole_cycles_are_averaged(period, count):
-    chosen = whole_cycles(np.arange(count), period)
-    assert (chosen.stop - chosen.start if chosen else 0) == count // period * period
+def test_both_halves_of_a_step_weigh_about_the_same(period, count):
+    times = np.arange(count)
+    weights = phase_weights(times, period)
+    assert (weights is None) == (count + 0.5 < period)
+    if weights is not None:
+        assert weights.sum() == pytest.approx(1)
+        assert abs(weights @ np.exp(4j * np.pi * times / period)) < 0.08
 
 
 def test_phases_seen_less_often_weigh_the_same():
     times = np.array([t for t in range(72) if t < 24 or t % 24 < 12])
     frames = np.where(times % 24 < 12, 200, 0).astype(np.uint8).reshape(-1, 1, 1)
-    assert frames.mean() == 150 and abs(energy(times, frames, 24).item() - 100) < 10
+    assert frames.mean() == 150 and abs(phase_weights(times, 24) @ frames.ravel() - 100) < 10
 
 
 @given(st.integers(0, 999), st.floats(0, 1), st.integers(1, 12))

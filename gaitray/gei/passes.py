@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
@@ -150,8 +150,9 @@ def _average(found: Pass, frames: Images, place: Array, x: Array) -> None:
     found.cycle, found.receding = cycle, bool(stride.imag > 0)
     by_motion = _direction_by_motion(stride)
     found.direction, found.by_shape = by_motion or direction_by_shape(gei), not by_motion
-    flip = -1 if found.direction == "right" else 1
-    found.gei, found.walk = gei[:, ::flip], replace(walk, frames=frames[:, :, ::flip])
+    if found.direction == "right":
+        gei, walk = gei[:, ::-1], walk.mirrored()
+    found.gei, found.walk = gei, walk
 
 
 def _direction_by_motion(stride: complex) -> str | None:

@@ -4,7 +4,6 @@ import hashlib
 import json
 import os
 from contextlib import suppress
-from dataclasses import asdict
 from pathlib import Path
 
 from gaitray.errors import InputError
@@ -60,7 +59,7 @@ def read(out: Path) -> Records:
 
 
 def save(out: Path, key: str, record: SourceRecord) -> None:
-    write_text(out / FOLDER / f"{key}.json", json.dumps(asdict(record)))
+    write_text(out / FOLDER / f"{key}.json", json.dumps(vars(record)))
 
 
 def forget(out: Path, key: str) -> None:

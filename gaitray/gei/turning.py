@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Collection
-from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -53,6 +52,6 @@ def _mirror(out: Path, key: str, records: state.Records, gei: Row, direction: st
     write_png(image, read_grey(image)[:, ::-1])
     for file in kept:
         walk, numbers = read_walk(file)
-        write_walk(file, replace(walk, frames=walk.frames[:, :, ::-1]), numbers)
+        write_walk(file, walk.mirrored(), numbers)
     gei["direction"] = direction
     state.save(out, key, records[key])

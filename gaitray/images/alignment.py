@@ -1,5 +1,7 @@
 """Scaling a silhouette to full height, and centring it on the body's axis."""
 
+from bisect import bisect_left
+
 import cv2
 import numpy as np
 
@@ -31,13 +33,11 @@ def _centres(body: Images) -> tuple[float, float]:
     """
     height, width = body.shape
     # Each row holds the mass above it, to the left of each column.
-    sums = cv2.integral(body)[[height * 13 // 100, height // 2, height * 7 // 10, height]]
-    masses, moments = sums[:, -1].tolist(), sums.sum(axis=1).tolist()
-    half = masses[3] / 2
-    after = int(sums[3].searchsorted(half))
-    below, above = sums[3, after - 1 : after + 1].tolist()
-    median = after - 1.5 + (half - below) / (above - below)
-    head, upper = (width - moments[row] / masses[row] for row in (0, 1))
-    band = masses[2] - masses[1]  # nothing, if segmentation has cut the figure in two there
-    hips = width - (moments[2] - moments[1]) / band if band else median
+    sums = cv2.integral(body)
+    crown, waist, thighs, whole = (sums[height * n // 100].tolist() for n in (13, 50, 70, 100))
+    after = bisect_left(whole, half := whole[-1] / 2)
+    median = after - 1.5 + (half - whole[after - 1]) / (whole[after] - whole[after - 1])
+    head, upper = width - sum(crown) / crown[-1], width - sum(waist) / waist[-1]
+    band = thighs[-1] - waist[-1]  # nothing, if segmentation has cut the figure in two there
+    hips = width - (sum(thighs) - sum(waist)) / band if band else median
     return upper, median / 2 + (head + hips) / 4

@@ -34,7 +34,8 @@ def write_walk(path: Path, walk: Walk, numbers: Array) -> None:
     # NumPy's own writer has one level of compression, which takes three times as long.
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for name, array in {"format": FORMAT, "numbers": numbers, **arrays}.items():
-            with archive.open(f"{name}.npy", "w") as entry:
+            file = f"{name}.npy"  # as a ZipInfo it is not compressed, which pays only for frames
+            with archive.open(file if name == "frames" else zipfile.ZipInfo(file), "w") as entry:
                 np.save(entry, np.asarray(array, order="C"))
     with atomic(path) as scratch:
         scratch.write_bytes(packed.getbuffer())

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from gaitray.arrays import Array, Images
@@ -29,6 +30,10 @@ class Walk:
         frames = self.frames if frames is None else frames
         total = self.weights @ frames.reshape(len(frames), -1).astype(np.float32)
         return np.rint(total).astype(np.uint8).reshape(frames.shape[1:])
+
+    def mirrored(self) -> "Walk":
+        rows = cv2.flip(self.frames.reshape(-1, self.frames.shape[2]), 1)  # NumPy is far slower
+        return replace(self, frames=np.asarray(rows, np.uint8).reshape(self.frames.shape))
 
     @cached_property
     def digest(self) -> str:

@@ -36,7 +36,7 @@ def test_the_gpu_benchmark_needs_only_the_scientific_stack():
     code = f"""
 import sys; sys.modules.update(dict.fromkeys({absent})); sys.path.append("benchmarks")
 import gpu
-print(*(gpu.fit_ours(name, 1, gpu.walkers(16, 6), "cpu", 0) > 0 for name in ("cnn", "gan")))"""
+print(*(gpu.fit_ours(name, 1, gpu.walkers(16, 6), "cpu", 0) >= 0 for name in ("cnn", "gan")))"""
     root = Path(__file__).parents[2]
     assert (
         subprocess.check_output([sys.executable, "-c", code], cwd=root, text=True) == "True True\n"

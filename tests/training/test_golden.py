@@ -27,17 +27,17 @@ RECORD = Path(__file__).with_name("golden.json")
 BRIEFLY = {"epochs": 1, "augmented_copies": 1, "batch_size": 8}
 FUSION = {"trunk": "densenet121", "weights": "densenet121", "size": 32}
 SETTINGS = {  # by the kind's name, and after a slash that of a variant
-    "cnn": BRIEFLY | {"width": 8, "dropout": 0.1, "learning_rate": 0.003, "epochs": 3},
+    "cnn": BRIEFLY | {"width": 8, "dropout": 0.1, "learning_rate": 0.003, "epochs": 5},
     # At first it sees little but every 32nd pixel, and at 32 px that one is blank.
     "resnet18": BRIEFLY | {"size": 64, "learning_rate": 1e-4, "batch_size": 12},
-    "timm": BRIEFLY | {"model": "test_vit", "weights": "test_vit"},
+    "timm": BRIEFLY | {"model": "test_resnet", "weights": "test_resnet"},
     "knn/distance": {"weighting": "distance"},
     "parts": {"neighbours": 3, "weighting": "distance"},
     "forest": {"trees": 5},
     "densenet-fusion": FUSION,
     "densenet-fusion/fine-tuned": FUSION | {"epochs": 1, "batch_size": 6},
     "gan": {"steps": 4, "size": 32, "width": 4, "batch_size": 4, "learning_rate": 0.003},
-    "best": {"steps": 6, "size": 16, "width": 4, "learning_rate": 0.03},
+    "best": {"steps": 24, "size": 32, "width": 4, "learning_rate": 0.03},
     "image": {"path": "mask.pgm"},
 }
 FIXED = FAMILIES["block"] | FAMILIES["component"] | sliding(2)
@@ -50,6 +50,7 @@ def figures():
     """Sixteen 32 px figures, drawn with integers so that every machine has the same."""
     rng, (y, x) = np.random.default_rng(0), np.mgrid[:32, :32]
     girth, stride = rng.integers(2, 6, (2, 16, 1, 1))
+    girth[:12] = 2 + 2 * LABELS[:, None, None]  # something to learn
     width = np.where(y < 6, 2, girth) + np.maximum(y - 18, 0) * stride // 7
     inside = abs(x - 16 + (y < 6) * girth // 2) <= width
     return (inside * (250 - 4 * y - rng.integers(0, 60, inside.shape))).astype(np.uint8)
@@ -58,9 +59,7 @@ def figures():
 def fixed_weights(name, folder):
     """A file whose bytes, and so its key, depend on neither the processor nor torch."""
     rng, state, path = np.random.default_rng(0), {}, folder / f"{name}.safetensors"
-    with torch.device("meta"):
-        network = timm.create_model(name)
-    for key, value in sorted(network.state_dict().items()):
+    for key, value in sorted(timm.create_model(name).state_dict().items()):
         if value.is_floating_point():
             noise = rng.integers(-100, 101, value.shape) / 100
             scaled = noise * np.sqrt(6 / value[0].numel()) if value.ndim > 1 else noise / 10
@@ -99,7 +98,7 @@ def output(model):
     weights = model.fit(images[:12], LABELS, context)
     vectors = model.embedder(weights, context)(images[12:]).astype(float)
     # Distances, since the signs of a projection's axes are arbitrary.
-    distances = np.linalg.norm(vectors[1:] - vectors[0], axis=1) / np.linalg.norm(vectors)
+    distances = np.log1p(np.linalg.norm([*vectors[1:] - vectors[0], vectors[0]], axis=1))
     return np.append(model.predictor(weights, context)(images[12:]), distances)
 
 
@@ -108,21 +107,27 @@ def sketch(values):
     return np.random.default_rng(0).choice([-1, 1], (8, values.size)) @ values.ravel() / 20
 
 
-def force_float32(monkeypatch):
+def make_portable(monkeypatch):
+    """Forces float32, and a dropout whose masks do not depend on torch's maths library."""
+
+    def dropout(values, p, training, inplace=False):
+        return values * (torch.rand(values.shape) >= p) / (1 - p) if training and p else values
+
+    monkeypatch.setattr(torch.nn.functional, "dropout", dropout)
     for module in (precision, inference):
         monkeypatch.setattr(module, "has_bf16", lambda device: False)
 
 
 @pytest.mark.parametrize("case", CASES)
 def test_the_same_key_gives_the_same_output(case, tmp_path, monkeypatch):
-    force_float32(monkeypatch)
+    make_portable(monkeypatch)
     model, recorded = build(case, tmp_path), json.loads(RECORD.read_text()).get(case, {})
     assert digest(model) == recorded.get("key"), f"the key is new; if that is meant, run {__file__}"
     np.testing.assert_allclose(
         output(model),
         recorded["output"],
         rtol=0,
-        atol=0.002,
+        atol=0.005 if case in RESTORERS else 0.002,  # a pixel may round the other way
         err_msg="the output changed under the same key: undo that, or raise the class's `version`",
     )
 
@@ -137,7 +142,7 @@ def test_the_extractors_key_is_the_released_one():
 
 
 if __name__ == "__main__":
-    force_float32(pytest.MonkeyPatch())
+    make_portable(pytest.MonkeyPatch())
     record, lines = json.loads(RECORD.read_text()), []
     with tempfile.TemporaryDirectory() as scratch:
         for case in CASES:

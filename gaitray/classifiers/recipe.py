@@ -47,12 +47,15 @@ class TrainedClassifier(Classifier):
     def build_schedule(self, optimiser: Any, steps: int) -> Any:
         """Returns None, or a scheduler of `optimiser` to advance after each of the `steps`."""
 
-    def build_loss(self, labels: Tensor) -> Callable[[Any, Tensor], Tensor]:
-        """Returns a function of a batch's output and labels. `labels` has those of all samples."""
-        from torch import nn
+    def build_loss(self, labels: Array) -> Callable[[Any, Tensor], Tensor]:
+        """Returns a function of a batch's output and labels. `labels` has those of all samples.
 
-        rarity = (1 / labels.bincount().double()).float() if self.balance_classes else None
-        return nn.CrossEntropyLoss(rarity)
+        If it is a module, it is moved to the device. Anything that learns belongs in the network.
+        """
+        import torch
+
+        rarity = torch.tensor(1 / np.bincount(labels)).float() if self.balance_classes else None
+        return torch.nn.CrossEntropyLoss(rarity)
 
     def build_sampler(self, labels: Array, rng: np.random.Generator) -> Iterable[Any]:
         """Returns batches of indices into `labels`, drawn by `rng` or torch; again if they end."""
@@ -70,6 +73,8 @@ class TrainedClassifier(Classifier):
         apply: Predictor,
     ) -> None:
         """Trains in place, inside `seeded`. `draw` maps indices into `labels` to a batch."""
+        from torch import nn
+
         from gaitray.training.batches import resident, sampled
         from gaitray.training.device import seeded
         from gaitray.training.inference import settle
@@ -78,7 +83,8 @@ class TrainedClassifier(Classifier):
 
         device, steps = context.device, math.ceil(epochs * len(labels) / self.batch_size)
         targets = resident(labels.astype("f4" if labels.dtype.kind == "f" else "i8"), device)
-        loss, optimiser = self.build_loss(targets), self.build_optimiser(network.train())
+        loss, optimiser = self.build_loss(labels), self.build_optimiser(network.train())
+        loss = loss.to(device) if isinstance(loss, nn.Module) else loss
         learner = Learner(network, context, optimiser, self.build_schedule(optimiser, steps))
 
         def step(indices: Tensor) -> Tensor:
@@ -94,5 +100,5 @@ class TrainedClassifier(Classifier):
                 settle(network, map(draw, islice(batches(), count)))
             return apply
 
-        train(step, batches(), steps, context, settled, [learner], self.replayable)
+        train(step, batches(), steps, context, settled, [learner], self)
         settled()

@@ -81,7 +81,7 @@ def fit(best: "Best", images: Images, occlusions: Sequence[Occlusion], context: 
             return restored
 
         batches = sampled(lambda _: shuffles(len(examples), BATCH_SIZE), device)
-        train(step, batches, best.steps, context, lambda: restore, [learner])
+        train(step, batches, best.steps, context, lambda: restore, [learner], best)
     return restore
 
 

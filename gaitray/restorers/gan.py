@@ -24,6 +24,7 @@ class Gan(Restorer):
     version: ClassVar[int] = 2
     uses_mask: ClassVar[bool] = False
     uses_gpu: ClassVar[bool] = True
+    replayable: ClassVar[bool] = True  # as a CUDA graph
 
     steps: int | None = None  # 1,200 unless this or `epochs` is set
     epochs: int | None = None  # passes over every pair of a training image and an occlusion

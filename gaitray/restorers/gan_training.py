@@ -67,7 +67,7 @@ def fit(gan: "Gan", images: Images, occlusions: Sequence[Occlusion], context: Co
             return restore
 
         batches = sampled(lambda _: shuffles(len(inputs), gan.batch_size), device)
-        train(step, batches, steps, context, settled, [draw, judge], replayable=True)
+        train(step, batches, steps, context, settled, [draw, judge], gan)
         return settled()
 
 

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from gaitray.arrays import Array
 from gaitray.model import DivergedError
 from gaitray.training.batches import resident
+from gaitray.training.device import repeatable
 from gaitray.training.precision import BatchNorm, autocast, has_bf16
 
 _GPU_CHUNKS = 4  # taken at once, since each costs a GPU a round of launches
@@ -32,7 +33,8 @@ def infer(
     network.eval()
     try:
         # A GPU waits for launches here, not for arithmetic, so it keeps float32.
-        with torch.no_grad(), autocast(device, device == "cpu" and has_bf16(device)):
+        bf16 = device == "cpu" and has_bf16(device)
+        with torch.no_grad(), repeatable(device), autocast(device, bf16):
             for start in range(0, count, chunk):
                 rows = np.arange(start, start + chunk).clip(max=count - 1)
                 output = function(*(resident(array[rows], device) for array in inputs)).cpu()

@@ -4,8 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import torch
 from torch import Tensor, nn
-from torch.optim import Optimizer, lr_scheduler
+from torch.optim import LBFGS, Optimizer, lr_scheduler
 
 from gaitray.model import Context
 from gaitray.training.precision import bears_bf16, run
@@ -18,6 +19,10 @@ class Learner:
     optimiser: Optimizer
     schedule: Any = None
     bf16: bool | None = None  # decided on the first batch
+
+    def __post_init__(self) -> None:
+        if isinstance(self.optimiser, LBFGS):  # it cannot flatten channels-last gradients
+            self.network.to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
 
     def __call__(self, *inputs: Tensor) -> Any:
         """Runs the network's training pass. Its outputs are float32."""

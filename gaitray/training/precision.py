@@ -1,6 +1,7 @@
 """bfloat16, where the hardware has it and the network bears it."""
 
 import copy
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from typing import Any
 
@@ -23,8 +24,8 @@ def has_bf16(device: str) -> bool:
     return torch.cpu._is_avx512_bf16_supported()
 
 
-def autocast(device: str, enabled: bool) -> torch.autocast:
-    return torch.autocast(torch.device(device).type, torch.bfloat16, enabled=enabled)
+def autocast(device: str, enabled: bool) -> AbstractContextManager:
+    return torch.autocast(torch.device(device).type, torch.bfloat16) if enabled else nullcontext()
 
 
 def run(network: nn.Module, inputs: tuple[Tensor, ...], device: str, bf16: bool) -> Any:
@@ -52,6 +53,8 @@ def bears_bf16(network: nn.Module, inputs: tuple[Tensor, ...], context: Context)
         if all((rough - fine).norm() <= _TOLERANCE * fine.norm() for rough, fine in pairs):
             return True
         reason = "it changes the network's output"
+    except torch.OutOfMemoryError:
+        raise  # the precision, and so the result, must not depend on the job's share of a card
     except RuntimeError as error:
         reason = str(error).partition("\n")[0]
     context.tell(f"Training in float32, since bfloat16 cannot be used: {reason}")

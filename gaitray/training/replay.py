@@ -12,47 +12,43 @@ from gaitray.training.learner import Learner
 
 Step = Callable[[Tensor], Tensor]  # from a batch's indices to its loss, having updated the model
 
-_TOLERANCE = 0.01  # of the distance that a tensor moves; a GPU's sums may come in any order
-
 
 def replayed(
     step: Step, learners: Sequence[Learner], batches: list[Tensor], context: Context
 ) -> Step:
-    """Returns the captured step if it trains as `step` does on these batches, or else `step`.
+    """Returns the captured step if it trains exactly as `step` does, or else `step`.
 
-    Either way the learners and the random numbers are left as they were.
+    Both are tried on `batches`. The learners and the random numbers are left as they were.
     """
     if any(type(each.optimiser) is not Adam or each.schedule for each in learners):
         return step  # a graph would repeat the first step's learning rate
     groups = [each.network.state_dict() for each in learners]
     groups += [moments for each in learners for moments in each.optimiser.state.values()]
     state = [tensor for group in groups for tensor in group.values()]
-    start = [tensor.clone() for tensor in state]
+
+    def copies() -> list[Tensor]:
+        return [tensor.to("cpu", copy=True) for tensor in state]  # the card may have no room
 
     def dry_run(candidate: Step) -> list[Tensor]:
         try:
             with same_random_numbers(context.device):
                 for batch in batches:
                     candidate(batch)
-            return [tensor.double() - first for tensor, first in zip(state, start, strict=True)]
+            return copies()
         finally:
             for tensor, first in zip(state, start, strict=True):
                 tensor.copy_(first)
 
-    def agrees(candidate: Step) -> bool:
-        pairs = zip(dry_run(candidate), expected, strict=True)
-        return all((move - due).norm() <= _TOLERANCE * due.norm() for move, due in pairs)
-
+    start = copies()
     expected = dry_run(step)
     try:
         with same_random_numbers(context.device):
             captured = capture(step, batches[0], dry_run)
-        if agrees(captured):
+        # Exactly, since whether a graph fits depends on the job's share of the card.
+        if all(map(torch.equal, dry_run(captured), expected)):
             return captured
         reason = "its first steps differ from ordinary ones"
-    except torch.OutOfMemoryError:
-        raise  # the job is tried again with more of the card
-    except RuntimeError as error:
+    except RuntimeError as error:  # out of memory too: ordinary steps have just been seen to fit
         reason = str(error).partition("\n")[0]
     context.tell(f"Training step by step, since a CUDA graph cannot be used: {reason}")
     return step

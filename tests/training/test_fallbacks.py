@@ -64,6 +64,18 @@ def test_a_network_that_bfloat16_changes_trains_in_float32(offset, notices, emul
     assert torch.equal(results[1], network(values)) == bool(notices)
 
 
+def test_a_lack_of_memory_never_decides_the_precision(emulated_bf16):
+    def network(values):
+        if torch.is_autocast_enabled("cpu"):
+            raise torch.OutOfMemoryError
+        return values
+
+    greedy = nn.Identity()
+    greedy.forward = network
+    with pytest.raises(torch.OutOfMemoryError):
+        precision.bears_bf16(greedy, (torch.ones(2),), Context())
+
+
 def small_fit(device="cpu"):
     torch.manual_seed(0)
     network = nn.Sequential(nn.Linear(3, 8), nn.BatchNorm1d(8), nn.Dropout(), nn.Linear(8, 1))
@@ -103,8 +115,28 @@ def failing(step, batch, dry_run):
     raise RuntimeError("operation not permitted when stream is capturing\nand much more")
 
 
+def out_of_memory(step, batch, dry_run):
+    def run_out(indices):
+        step(indices)
+        raise torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 2.00 GiB")
+
+    dry_run(run_out)
+
+
+def with_other_rounding(step, batch, dry_run):
+    return lambda indices: step(indices, 2.00001)
+
+
 @pytest.mark.parametrize(
-    "capture", [faithful, with_a_stale_batch, with_frozen_random_numbers, failing]
+    "capture",
+    [
+        faithful,
+        with_a_stale_batch,
+        with_frozen_random_numbers,
+        with_other_rounding,
+        failing,
+        out_of_memory,
+    ],
 )
 def test_a_captured_step_is_used_only_if_it_trains_alike(capture, monkeypatch):
     """Stand-ins for CUDA's capture make the mistakes that a real graph could."""
@@ -138,7 +170,7 @@ def test_a_fit_on_a_gpu_is_replayed_and_matches_an_ordinary_one(name, monkeypatc
     fast = outputs(MODELS[name], context)
     assert (told, next(replays)) == ([], 3 + 36)
     monkeypatch.setattr(loop, "replayed", lambda step, *_: step)
-    np.testing.assert_allclose(fast, outputs(MODELS[name], context), atol=0.02)
+    assert np.array_equal(fast, outputs(MODELS[name], context))
 
 
 @needs_cuda

@@ -79,7 +79,7 @@ def test_training_reports_each_step_until_the_loss_diverges():
     losses, reports = iter(torch.tensor([1.0, 0.5, float("nan"), 0.1])), []
     context = Context(report=lambda done, apply: reports.append(done))
     with pytest.raises(DivergedError, match="step 3 of 4"):
-        train(lambda loss: loss, losses, 4, context, print, [])
+        train(lambda loss: loss, losses, 4, context, print, [], None)
     assert reports == [0.25, 0.5]
 
 

@@ -101,6 +101,16 @@ def simulate(
     return Results(folder)
 
 
+def simulate_training(folder, losses):
+    """Writes costs and curves. `losses` maps a model, as a cell, to its loss at each step."""
+    axes = list(Cell._fields[:7])
+    costs = [(*model[:7], 6, 30.0, 0.0, 20.0) for model in losses]
+    columns = [*axes, "splits", "fit_seconds", "started", "ended"]
+    write_csv(folder / "models.csv", pd.DataFrame(costs, columns=columns))
+    points = [(*m[:7], "loss", *point) for m, own in losses.items() for point in enumerate(own, 1)]
+    write_csv(folder / "curves.csv", pd.DataFrame(points, columns=[*axes, "name", "step", "value"]))
+
+
 def _text(codes, names):
     return pa.DictionaryArray.from_arrays(codes.ravel().astype("int32"), pa.array(names))
 

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 PARTIAL = ".partial"
 PRIVATE = ".gaitray"  # marks a folder as our own output, which is never read as data
+_LISTING = ".written"
 # Spreadsheets run text that starts so. Apostrophes are escaped too, to keep this reversible.
 _FORMULA = r"([=+\-@\t\r'])"
 
@@ -53,10 +54,17 @@ def set_aside(path: Path) -> None:
 
 def renew(folder: Path, names: Iterable[str]) -> None:
     """Call before writing these files. It removes those of the last call, and nobody else's."""
-    listing = folder / ".written"
-    for name in listing.read_text("utf-8").splitlines() if listing.exists() else ():
-        (folder / Path(name).name).unlink(missing_ok=True)
-    write_text(listing, "\n".join(names))
+    for file in written(folder):
+        file.unlink()
+    write_text(folder / _LISTING, "\n".join(names))
+
+
+def written(folder: Path) -> list[Path]:
+    """Lists the files that the last `renew` of this folder named, and then the list itself."""
+    if not (listing := folder / _LISTING).exists():
+        return []
+    files = (folder / Path(name).name for name in listing.read_text("utf-8").splitlines())
+    return [*filter(Path.is_file, files), listing]
 
 
 def write_csv(path: Path, table: pd.DataFrame) -> None:

@@ -1,16 +1,20 @@
 """Everything that a view of a study may show."""
 
 from functools import cached_property
+from math import inf
 
 import pandas as pd
 
-from gaitray.analysis import overall, regions, tables
+from gaitray.analysis import overall, regions, tables, training
 from gaitray.analysis.claims import claims
 from gaitray.analysis.families import Test, Verdict, planned_tests
-from gaitray.analysis.grid import Grid, grouped
+from gaitray.analysis.grid import Grid, distinct, grouped
+from gaitray.analysis.overview import Glance, overview
 from gaitray.cell import Cell
 from gaitray.stats.comparison import Scope
 from gaitray.stats.planning import Plan
+
+MOST_LEADERS = 8
 
 
 class Analysis(Grid):
@@ -42,6 +46,18 @@ class Analysis(Grid):
         return {c: overall.against_baseline(self, c) for c in cells if not self.incomplete([c])}
 
     @cached_property
+    def overview(self) -> list[Glance]:
+        return overview(self, self.tests)
+
+    @cached_property
+    def loss_curves(self) -> dict[Cell, pd.Series]:
+        return training.loss_curves(self.results.curves)
+
+    @cached_property
+    def convergence(self) -> list[Verdict]:
+        return list(training.convergence(self.loss_curves))
+
+    @cached_property
     def recovery_and_trends(self) -> list[Verdict]:
         return [v for own in self.by_topic.values() for v in overall.after_a_loss(self, own)]
 
@@ -52,7 +68,11 @@ class Analysis(Grid):
     @cached_property
     def verdicts(self) -> list[Verdict]:
         """The rows of verdicts.csv: every verdict that is not a planned comparison's."""
-        return [*self.baselines.values(), *self.rankings, *self.recovery_and_trends, *self.claims]
+        extremes = [v for glance in self.overview for v in (glance.worst, glance.restoring) if v]
+        return [
+            *(*self.baselines.values(), *extremes, *self.rankings, *self.recovery_and_trends),
+            *(*self.claims, *self.convergence),
+        ]
 
     @property
     def detectable(self) -> dict[str, list[tuple[str, Scope, Plan]]]:
@@ -61,6 +81,24 @@ class Analysis(Grid):
     @property
     def leakage(self) -> dict[tuple[str, str, str, str], tuple[float, float]]:
         return overall.leakage(self)
+
+    def is_guessing(self, cell: Cell) -> bool:
+        """Whether a finished cell scores no better than a constant guess."""
+        task, arm = self.task(cell), self.arms[cell]
+        return round(task.better * (arm.accuracy - task.baseline(arm)), 12) <= 0
+
+    def leads(self, cell: Cell) -> bool:
+        """Whether its backbone is among its task's few best on clean images, for views to draw."""
+        return cell.backbone in self._leaders.get(cell.task, ())
+
+    @cached_property
+    def _leaders(self) -> dict[str, list[str]]:
+        def merit(cell: Cell) -> float:
+            scored = cell in self.baselines
+            return self.task(cell).better * self.arms[cell].accuracy if scored else -inf
+
+        by_task = grouped(sorted(self.cells, key=merit, reverse=True), lambda cell: cell.task)
+        return {t: distinct(c.backbone for c in own)[:MOST_LEADERS] for t, own in by_task.items()}
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """Returns the output folder's tables, by file name."""

@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from gaitray.analysis import Test
+from gaitray.analysis import Analysis, Test
 from gaitray.analysis.grid import SLIDING, distinct
 from gaitray.arrays import Array
 from gaitray.report.content import Figure
 from gaitray.report.figures import wrapped
-from gaitray.report.wording import signed
+from gaitray.report.wording import only_leaders, signed
 from gaitray.results.record import Record, Region
 
 _PIXELS = 320  # the height of a panel
@@ -20,12 +20,14 @@ _TINTS = ["#f0703c", "#eeece6", "#5aa9e0"]  # loss, no change, gain; light enoug
 _LEAST_SCALE = 10  # points; keeps mere noise pale
 
 
-def body_map(record: Record, title: str, losses: list[Test]) -> Figure:
+def body_map(study: Analysis, title: str, losses: list[Test]) -> Figure:
+    record = study.record
     changes = {(t.cell.backbone, t.cell.occlusion): t for t in losses}
     regions = {name: record.regions[name] for _, name in changes}
-    layers = _layers(regions)
+    every = _layers(regions)
+    layers = every[:_PANELS_A_ROW]
     panels = [(name, layer) for name in distinct(b for b, _ in changes) for layer in layers]
-    columns = min(len(panels), _PANELS_A_ROW // len(layers) * len(layers) or _PANELS_A_ROW)
+    columns = min(len(panels), _PANELS_A_ROW // len(layers) * len(layers))
     rows = -(-len(panels) // columns)
     walker, masks = _enlarged(record, regions)
     height, width = walker.shape
@@ -70,7 +72,9 @@ def body_map(record: Record, title: str, losses: list[Test]) -> Figure:
     note = "The walker is generated. A star marks a significant change, after Holm's correction."
     if any(region.family == SLIDING for region in regions.values()):
         note += " An unlabelled panel gives each pixel the mean of the sliding patches over it."
-    return Figure(title, inches, draw, note)
+    if left_out := sum(map(len, every[len(layers) :])):
+        note += f" For lack of room, {left_out} regions that overlap these are not drawn."
+    return Figure(title, inches, draw, note + only_leaders(study))
 
 
 def _layers(regions: dict[str, Region]) -> list[list[str]]:

@@ -10,7 +10,7 @@ from gaitray.analysis.grid import distinct, grouped
 from gaitray.analysis.questions import OCCLUDED, RESTORED, RETRAINING, SPECIFIC
 from gaitray.report.content import Figure
 from gaitray.report.figures import legend, series_style, wrapped
-from gaitray.report.wording import heading, level, possible, restorer
+from gaitray.report.wording import heading, level, only_leaders, possible, restorer
 
 _PANELS_A_FIGURE = 4
 _TITLES = {
@@ -23,14 +23,14 @@ _TITLES = {
 
 def forests(study: Analysis, tests: list[Test]) -> Iterator[Figure]:
     """Draws tests whose cells are finished."""
-    drawn = [t for t in tests if t.question in _TITLES]
+    drawn = [t for t in tests if t.question in _TITLES and study.leads(t.cell)]
     drawn = [test for test in drawn if not _drawn_as_restored(test)]
     drawn.sort(key=lambda test: list(_TITLES).index(test.question))
     for title, group in grouped(drawn, lambda test: heading(study, test.cell)).items():
         panels = list(grouped(group, _panel_title).items())
         for start in range(0, len(panels), _PANELS_A_FIGURE):
             name = f"Differences: {title}" + (", continued" if start else "")
-            yield _forest(name, dict(panels[start : start + _PANELS_A_FIGURE]), study.record.alpha)
+            yield _forest(name, dict(panels[start : start + _PANELS_A_FIGURE]), study)
 
 
 def _drawn_as_restored(test: Test) -> bool:
@@ -41,7 +41,7 @@ def _panel_title(test: Test) -> str:
     return _TITLES[test.question].format(a=test.cell, b=test.other, restorer=restorer(test.cell))
 
 
-def _forest(title: str, panels: dict[str, list[Test]], alpha: float) -> Figure:
+def _forest(title: str, panels: dict[str, list[Test]], study: Analysis) -> Figure:
     cells = [test.cell for tests in panels.values() for test in tests]
     rows = distinct(cell.occlusion for cell in cells)
     backbones = distinct(cell.backbone for cell in cells)
@@ -68,10 +68,10 @@ def _forest(title: str, panels: dict[str, list[Test]], alpha: float) -> Figure:
 
     inches = max(1 + 1.9 * len(panels), 4.5), 1.5 + len(rows) * (0.1 + 0.085 * len(backbones))
     note = (
-        f"Thin lines are {level(alpha)}s for new cohorts; thick lines, for models trained on this "
-        "one. A filled mark is a significant difference, after Holm's correction."
+        f"Thin lines are {level(study.record.alpha)}s for new cohorts; thick lines, for this "
+        "cohort. A filled mark is a significant difference, after Holm's correction."
     )
-    return Figure(title, inches, draw, note)
+    return Figure(title, inches, draw, note + only_leaders(study))
 
 
 def _series(axes: Any, own: list[Test], heights: list[float], style: dict[str, Any]) -> None:

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from gaitray.analysis import HOLDS, NOT_SHOWN, WITHIN_MARGIN, Scope, Verdict
+from gaitray.analysis import HOLDS, NOT_SHOWN, WITHIN_MARGIN, Analysis, Scope, Verdict
 from gaitray.analysis.grid import Grid
+from gaitray.analysis.study import MOST_LEADERS
 from gaitray.cell import Cell
 from gaitray.results.record import Record
 
@@ -27,13 +28,35 @@ class Number(NamedTuple):
 class Judgement(NamedTuple):
     """A table's entry that states a verdict, with the rows of the output tables behind it."""
 
-    text: str
+    verdict: str
     sources: Sequence[Verdict]
+    lead: str = ""  # the answer in brief, which comes first
+    detail: str = ""
+
+    @property
+    def text(self) -> str:
+        return "; ".join(filter(None, [self.lead, self.detail, self.verdict]))
+
+    @property
+    def significant(self) -> bool:
+        return any(found.holds for found in self.sources)
 
 
 def caveat(record: Record) -> str:
     """Returns what every reader of a result must be told."""
     return " ".join(filter(None, [GENERATED if record.generated else "", record.note]))
+
+
+def size(record: Record) -> str:
+    counts = {"sample": record.samples, "subject": record.subjects, "cell": len(record.cells)}
+    return ", ".join(counted(count, noun) for noun, count in counts.items())
+
+
+def only_leaders(study: Analysis) -> str:
+    """Says that a view leaves backbones out, if it does."""
+    count = len(study.record.backbones)
+    text = f" Of {count} backbones, these score best on clean images; the CSV files have them all."
+    return text * (count > MOST_LEADERS)
 
 
 def said(verdict: str) -> str:
@@ -148,9 +171,9 @@ def difference(found: Verdict) -> tuple[Number, str]:
     return points(found.estimate, found.bounds), SCOPE_NAMES[found.scope] if found.scope else ""
 
 
-def extent(size: float | None) -> Number:
+def extent(amount: float | None) -> Number:
     """Writes a margin or a detectable difference, in points."""
-    return Number("over 100", 100 * size) if size and size > 1 else percent(size)
+    return Number("over 100", 100 * amount) if amount and amount > 1 else percent(amount)
 
 
 def p_value(p: float | None) -> Number:

@@ -1,30 +1,21 @@
 """From a study's predictions to every file of its report."""
 
-import base64
 import re
-import textwrap
-from collections import Counter
 from pathlib import Path
 
-from gaitray.analysis import Analysis, analyse
+from gaitray.analysis import analyse
 from gaitray.analysis.grid import grouped
 from gaitray.files import atomic, renew, write_csv, write_text
 from gaitray.report import figures, latex
-from gaitray.report.content import Block, Figure, Finding, Section, Table, Verbatim
-from gaitray.report.sections import SECTIONS
-from gaitray.report.wording import caveat, counted
+from gaitray.report.content import Block, Figure, Table
+from gaitray.report.page import page
+from gaitray.report.sections import SECTIONS, overview
+from gaitray.report.summary import summary
+from gaitray.report.wording import caveat
 from gaitray.results.folder import OPTIONAL
-from gaitray.results.record import Record
 from gaitray.results.tables import Results, write_optional
 
-PAGE = "report.html"
-_ALL_TABLES = "all"
-_FILES = {Table: ("tables", ("csv", "tex")), Figure: ("figures", ("png", "pdf"))}
 _LONGEST_NAME = 80
-_MOST_HEADLINES = 16  # in the summary, however large the grid
-_BULLET = textwrap.TextWrapper(
-    96, initial_indent="  - ", subsequent_indent="    ", break_on_hyphens=False, max_lines=8
-)
 
 
 def write_report(results: Results) -> str:
@@ -36,13 +27,18 @@ def write_report(results: Results) -> str:
             write_optional(folder, name, table)
         else:
             write_csv(folder / name, table)
-    sections = [build(study) for build in SECTIONS]
-    findings = grouped((f for section in sections for f in section.findings), lambda f: f.topic)
+    opening, sections = overview.section(study), [build(study) for build in SECTIONS]
+    found = [finding for section in (opening, *sections) for finding in section.findings]
+    found.sort(key=lambda finding: finding.topic != overview.WARNINGS)
+    findings = grouped(found, lambda finding: finding.topic)
     sections = [section for section in sections if section.blocks]
-    names = _file_names([block for section in sections for block in section.blocks])
-    pictures = _write_files(folder, names, caveat(record))
-    write_text(folder / PAGE, _page(study, findings, sections, names, pictures))
-    return _summary(record, findings)
+    names = _file_names([block for section in (opening, *sections) for block in section.blocks])
+    note = caveat(record)
+    _write_tables(folder / "tables", {b: n for b, n in names.items() if isinstance(b, Table)}, note)
+    drawn = {block: name for block, name in names.items() if isinstance(block, Figure)}
+    pictures = _write_figures(folder / "figures", drawn, note)
+    write_text(folder / "report.html", page(study, opening, findings, sections, names, pictures))
+    return summary(study, findings)
 
 
 def _file_names(blocks: list[Block]) -> dict[Table | Figure, str]:
@@ -60,85 +56,24 @@ def _file_names(blocks: list[Block]) -> dict[Table | Figure, str]:
     return names
 
 
-def _write_files(folder: Path, names: dict[Table | Figure, str], note: str) -> dict[Figure, str]:
-    """Replaces the last report's tables and figures. Returns each figure's PNG in base 64."""
-    for kind, (directory, suffixes) in _FILES.items():
-        stems = [name for block, name in names.items() if isinstance(block, kind)]
-        renew(folder / directory, [f"{stem}.{suffix}" for stem in stems for suffix in suffixes])
-    pictures, tables = {}, []
-    for block, name in names.items():
-        if isinstance(block, Table):
-            frame = block.frame()
-            frame.insert(frame.shape[1], "note", f"{block.title}. {note}".strip(), True)
-            write_csv(folder / "tables" / f"{name}.csv", frame)
-            write_text(
-                folder / "tables" / f"{name}.tex", latex.table(block, f"{block.note} {note}")
-            )
-            tables.append(name)
-        else:
-            files = figures.render(block, note)
-            for suffix, data in files.items():
-                with atomic(folder / "figures" / f"{name}.{suffix}") as scratch:
-                    scratch.write_bytes(data)
-            pictures[block] = base64.b64encode(files["png"]).decode()
-    write_text(folder / "tables" / f"{_ALL_TABLES}.tex", latex.document(tables))
+def _write_tables(folder: Path, names: dict[Table, str], note: str) -> None:
+    """Replaces the last report's tables. Each file has the caveat, since it may travel alone."""
+    renew(folder, ["all.tex", *(f"{n}.{kind}" for n in names.values() for kind in ("csv", "tex"))])
+    for table, name in names.items():
+        frame = table.frame()
+        frame.insert(frame.shape[1], "note", f"{table.title}. {note}".strip(), True)
+        write_csv(folder / f"{name}.csv", frame)
+        write_text(folder / f"{name}.tex", latex.table(table, name, note))
+    write_text(folder / "all.tex", latex.document(names.values(), note))
+
+
+def _write_figures(
+    folder: Path, names: dict[Figure, str], note: str
+) -> dict[Figure, figures.Picture]:
+    renew(folder, [f"{name}.{kind}" for name in names.values() for kind in ("png", "pdf")])
+    pictures = {figure: figures.render(figure, note) for figure in names}
+    for figure, name in names.items():
+        for suffix, data in pictures[figure].files.items():
+            with atomic(folder / f"{name}.{suffix}") as scratch:
+                scratch.write_bytes(data)
     return pictures
-
-
-def _page(
-    study: Analysis,
-    findings: dict[str, list[Finding]],
-    sections: list[Section],
-    names: dict[Table | Figure, str],
-    pictures: dict[Figure, str],
-) -> str:
-    import jinja2
-
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    for kind in (Table, Figure, Verbatim):
-        environment.tests[kind.__name__] = lambda block, kind=kind: isinstance(block, kind)
-    record, rows = study.record, {v: f"verdicts.csv:{n}" for n, v in enumerate(study.verdicts)}
-    rows |= {test: f"comparisons.csv:{n}" for n, test in enumerate(study.tests)}
-    environment.filters["rows"] = lambda sources: " ".join(rows[found] for found in sources)
-    return environment.get_template("page.html").render(
-        record=record,
-        size=_size(record),
-        caveat=caveat(record),
-        findings=findings,
-        sections=sections,
-        names=names,
-        pictures=pictures,
-    )
-
-
-def _size(record: Record) -> str:
-    counts = {"sample": record.samples, "subject": record.subjects, "cell": len(record.cells)}
-    return ", ".join(counted(count, noun) for noun, count in counts.items())
-
-
-def _summary(record: Record, findings: dict[str, list[Finding]]) -> str:
-    lines = [f"{record.name}: {_size(record)}", *textwrap.wrap(caveat(record), 96)]
-    headlines = grouped(
-        (finding for found in findings.values() for finding in found if finding.headline),
-        lambda finding: finding.topic,
-    )
-    # Every topic's first finding comes before any topic's second.
-    places = sorted(
-        (place, number)
-        for number, found in enumerate(headlines.values())
-        for place in range(len(found))
-    )
-    told = Counter(number for _, number in places[:_MOST_HEADLINES])
-    for number, (topic, found) in enumerate(list(headlines.items())[: len(told)]):
-        lines += ["", topic]
-        for finding in found[: told[number]]:
-            lines += _BULLET.wrap(finding.text)
-    if untold := places[_MOST_HEADLINES:]:
-        lines += ["", f"The page has {counted(len(untold), 'more main finding')}."]
-    return "\n".join(lines)

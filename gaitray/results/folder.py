@@ -14,7 +14,7 @@ from pydantic import BaseModel, ValidationError
 
 from gaitray import shipped
 from gaitray.errors import DISK_FULL, InputError
-from gaitray.files import PRIVATE, set_aside, write_text
+from gaitray.files import PRIVATE, set_aside, write_text, written
 from gaitray.results.index import INDEX, Index
 from gaitray.results.progress import Progress
 from gaitray.results.record import RECORD
@@ -153,11 +153,18 @@ class OutputFolder:
     def shareable(self) -> list[Path]:
         return [self.path / name for name in _SHAREABLE if self.holds(name)]
 
+    def linked(self) -> list[Path]:
+        """Lists the report's own tables and figures, to which its page links."""
+        return [file for name in ("tables", "figures") for file in written(self.path / name)]
+
     def export(self, destination: Path) -> None:
         _require_empty(destination, "the destination")
         _create(destination, "the destination")
         for file in self.shareable():
             shutil.copyfile(file, destination / file.name)
+        for file in self.linked():
+            (destination / file.parent.name).mkdir(exist_ok=True)
+            shutil.copyfile(file, destination / file.relative_to(self.path))
 
 
 def _continues(new: Index, held: Index, named: bool) -> bool:

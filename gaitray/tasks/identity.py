@@ -17,7 +17,7 @@ class Identity(Task):
     split_rule = staticmethod(galleries_and_probes)
     stratifies = False
     needs_new_subjects = False
-    baseline_name = "one subject"
+    baseline_name = "the same subject"
     ranks = (1, 5)
 
     @property

@@ -2,11 +2,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks.simulated_study import OCCLUSIONS, grid, simulate
+from benchmarks.simulated_study import OCCLUSIONS, grid, simulate, simulate_training
 from gaitray.cell import Cell
 from gaitray.files import write_csv
 from gaitray.occlusion import Patch, sliding
 from gaitray.report import write_report
+from gaitray.report.figures import Picture
 from gaitray.results.record import Method
 
 MODES = ["none", "specific", "general"]
@@ -15,7 +16,7 @@ MODES = ["none", "specific", "general"]
 @pytest.fixture
 def no_figures(monkeypatch):
     """Drawing takes most of a report's time, so tests of other things go without."""
-    monkeypatch.setattr("gaitray.report.figures.render", lambda *_: {"png": b""})
+    monkeypatch.setattr("gaitray.report.figures.render", lambda *_: Picture({"png": b""}, 1))
 
 
 @pytest.fixture(scope="session")
@@ -38,7 +39,10 @@ def full(tmp_path_factory):
         repeats=4,
         paper="occlusion",
         note="Trained only briefly.",
+        gaps=[f"The walk nm-0{number} is empty." for number in range(1, 7)],
     )
+    gan, steps = Cell("", "", "", "head", "specific", "gan"), np.arange(50)
+    simulate_training(folder, {cells[0]: 0.1 + np.exp(-steps / 5), gan: 9 - steps / 10})
     rng = np.random.default_rng(0)
     repeat, fold, number = np.indices((4, 3, 12)).reshape(3, -1)
     rate = rng.random(len(number))

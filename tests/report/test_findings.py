@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks.simulated_study import OCCLUSIONS, grid, simulate
+from benchmarks.simulated_study import OCCLUSIONS, grid, simulate, simulate_training
 from gaitray.analysis import analyse
 from gaitray.api import compare
 from gaitray.cell import Cell
@@ -233,7 +233,58 @@ def test_the_searches_of_all_galleries_share_a_figure(tmp_path):
 def test_the_summary_stays_short(tmp_path):
     classes = {f"task{number}": ["a", "b"] for number in range(10)}
     cells = grid(classes, ["cnn"], ["head"])
-    summary = write_report(simulate(tmp_path, cells, classes=classes, samples=120, repeats=2))
+    summary = write_report(simulate(tmp_path, cells, classes=classes, samples=120, repeats=4))
     assert summary.count("\n  - ") == 16
     assert summary.count("On clean images") == 10
     assert summary.endswith("The page has 4 more main findings.")
+
+
+def test_a_model_at_chance_is_warned_of_whether_or_not_it_can_be_tested(tmp_path):
+    cells = grid(["gender"], ["good", "bad"])
+    for repeats, score in ((4, 0.52), (1, 0.45)):
+        scores = {cells[0]: 0.9, cells[1]: score}
+        summary = said(simulate(tmp_path, cells, accuracy=scores.get, repeats=repeats))
+        assert re.search(r"Warnings - Possibly at chance[^:]*: bad for gender \(.*?\)\. ", summary)
+        assert "good for" not in summary
+
+
+@pytest.mark.parametrize(
+    ("loss", "improving"),
+    [
+        (1 - np.arange(60) / 100, True),
+        (np.exp(-np.arange(60) / 40), True),
+        (0.3 + np.exp(-np.arange(60) / 8), False),
+        (np.exp(-np.arange(60) / 8), False),  # it still halves, but from nearly nothing
+        (0.7 + 0.2 * np.tile([1, -1], 15) * (np.arange(30) != 28), False),  # noise
+        (np.arange(60) / 100, False),
+        ([3, 2, 1], False),  # too short to judge
+    ],
+)
+def test_a_loss_that_still_falls_is_warned_of(tmp_path, loss, improving):
+    results = simulate(tmp_path, cells := grid(["gender"], ["cnn"]), samples=120, repeats=2)
+    simulate_training(tmp_path, {cells[0]: loss})
+    assert ("still improving at the last step for cnn" in said(results)) == improving
+    assert ("still improving" in set(results.verdicts["verdict"])) == improving
+    costs = table(results, "cost-of-training").iloc[0]
+    assert (costs["fits"], costs["seconds a fit"], costs["seconds in all"]) == (6, 5, 30)
+
+
+def test_the_methods_name_the_models_occlusions_and_scopes(tmp_path):
+    variants = {
+        f"knn[neighbours={n}]": Method(kind="knn", settings={"neighbours": n}) for n in (1, 3)
+    }
+    own = {"mine": Method(kind="mine", settings={"depth": 2, "unset": None})}
+    cells = grid(["gender"], variants | own, ["lh", "topB"], ["none", "specific"], ["linear"])
+    write_report(results := simulate(tmp_path, cells, backbones=variants | own, note="To do."))
+    [methods] = re.findall("<h2>Methods</h2>\\s*<p>(.*?)</p>", page(results))
+    for part in (
+        "nearest-neighbour classifier (knn[neighbours=1] and knn[neighbours=3]; neighbours 1 or 3)",
+        "the model mine (mine; depth 2)",
+        "lh (left hand, ",
+        "topB (band 2 of 5 from the top, ",
+        "ridge regression from the visible pixels (linear)",
+        "for models trained on this cohort, with a variance that covers subjects and seeds",
+        "for new cohorts",
+    ):
+        assert part in methods
+    assert not re.search(r"To do|None|[{}]|  |\(\)| \.", methods)

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 from skimage.metrics import peak_signal_noise_ratio
@@ -143,4 +145,5 @@ def test_an_export_does_not_say_where_its_author_keeps_things(tmp_path):
     write_report(results)
     OutputFolder(results.folder).export(tmp_path / "handed")
     assert results.record.settings["data"]["path"] == "data"
-    assert not [file for file in (tmp_path / "handed").iterdir() if b"ann-lee" in file.read_bytes()]
+    files = filter(Path.is_file, (tmp_path / "handed").rglob("*"))
+    assert not [file for file in files if b"ann-lee" in file.read_bytes()]

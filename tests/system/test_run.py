@@ -147,7 +147,7 @@ def test_compare_gives_the_figure_of_the_report(home):
 
 def test_an_export_holds_no_person_and_rebuilds_every_number(home):
     gaitray("export", home / "out", home / "handed")
-    assert {file.suffix for file in (home / "handed").iterdir()} == {
+    assert {file.suffix for file in (home / "handed").glob("*.*")} == {
         ".csv",
         ".html",
         ".json",

@@ -16,10 +16,11 @@ from gaitray.report.sections import (
     regions,
     restoration,
     search,
+    training,
 )
 
 SECTIONS = [
-    gaps.section,
+    gaps.unfinished,
     accuracy.section,
     identification.section,
     classes.section,
@@ -27,11 +28,13 @@ SECTIONS = [
     curves.section,
     effects.section,
     restoration.section,
+    training.section,
     leakage.section,
     search.section,
     claims.section,
     paper_tables.section,
     planning.section,
+    gaps.data_warnings,
     methods.section,
     provenance.section,
 ]

@@ -1,7 +1,5 @@
 """Every cell's accuracy, with its interval and the baseline."""
 
-from functools import partial
-
 from gaitray.analysis import NOT_SHOWN, Analysis
 from gaitray.analysis.grid import distinct, grouped
 from gaitray.cell import Cell
@@ -12,7 +10,7 @@ from gaitray.report.wording import Number, heading, percent, restorer
 
 def section(study: Analysis) -> Section:
     cells = [cell for cell in study.cells if not study.is_sliding(cell)]
-    groups = grouped(cells, partial(heading, study)).values()
+    groups = grouped(cells, lambda cell: _title(study, cell)).values()
     made = Section("Accuracy", [_table(study, group) for group in groups])
     for name, group in grouped(study.baselines, study.topic).items():
         train_on = min((cell.train_on for cell in group), key=lambda name: name != "clean")
@@ -34,31 +32,42 @@ def entry(study: Analysis, cell: Cell) -> Number:
     return Number(f"{number.text} so far") if study.incomplete([cell]) else number
 
 
+def _title(study: Analysis, cell: Cell) -> str:
+    return (
+        f"{study.metric_name(cell).capitalize()} (%): {heading(study, cell._replace(subset='all'))}"
+    )
+
+
 def _table(study: Analysis, cells: list[Cell]) -> Table:
+    """Sets backbones side by side; or probe sets, as identification papers do."""
     first, task = cells[0], study.task(cells[0])
-    backbones = distinct(cell.backbone for cell in cells)
-    restored = any(cell.mode != "none" for cell in cells)
+    across = "subset" if task.ranks else "backbone"
+    columns = distinct(getattr(cell, across) for cell in cells)
     order = ["clean", *study.record.regions]
-    treatments = distinct(cell._replace(backbone="") for cell in cells)
+    lines = distinct(cell._replace(**{across: ""}) for cell in cells)
+    lines.sort(key=lambda cell: order.index(cell.occlusion))
+    names = {
+        "backbone": [cell.backbone for cell in lines],
+        "occlusion": [cell.occlusion for cell in lines],
+        "restorer": [restorer(cell) for cell in lines],
+    }
+    names = {name: texts for name, texts in names.items() if set(texts) - {"", "none"}}
     rows: list[Row] = [
-        [cell.occlusion, *[restorer(cell)] * restored]
-        + [entry(study, cell._replace(backbone=name)) for name in backbones]
-        for cell in sorted(treatments, key=lambda cell: order.index(cell.occlusion))
+        [*texts, *(entry(study, cell._replace(**{across: name})) for name in columns)]
+        for cell, *texts in zip(lines, *names.values(), strict=True)
     ]
     note = ""
-    if arm := next((study.arms[cell] for cell in cells if not study.incomplete([cell])), None):
-        guess = [percent(task.baseline(arm))] * len(backbones)
-        rows.insert(0, [task.baseline_name.removeprefix("the "), *[""] * restored, *guess])
+    if arms := {getattr(c, across): study.arms[c] for c in cells if not study.incomplete([c])}:
+        arm = next(iter(arms.values()))
+        guesses = [percent(task.baseline(arms[n])) if n in arms else Number("") for n in columns]
+        rows.insert(0, ["constant guess", *[""] * (len(names) - 1), *guesses])
         note = f"In brackets: the approximate {wording.level(study.record.alpha, arm.scope)}."
+        note += f" The constant guess always names {task.baseline_name}."
         note = f"No intervals: {arm.refusal}." if arm.refusal else note
     if study.is_leaky(first):
         note += " Its test subjects were also trained on, so these figures may be far too high."
-    return Table(
-        f"{study.metric_name(first).capitalize()} (%): {heading(study, first)}",
-        ["occlusion", *["restorer"] * restored, *backbones],
-        rows,
-        note + " Views are pooled." * (first not in study.states),
-    )
+    note += " A column is a probe set, with its views pooled." * (across == "subset")
+    return Table(_title(study, first), [*names, *columns], rows, note, folded=len(columns) > 16)
 
 
 def _clean(study: Analysis, cells: list[Cell]) -> Finding:

@@ -41,4 +41,5 @@ def _table(study: Analysis, confusions: dict[Cell, pd.DataFrame]) -> Table:
         [*_HEADER, *(f"as {name}" for name in columns)],
         rows,
         f"Subjects count equally, and repeats are pooled. {confusion_note}",
+        folded=len(rows) > 24,
     )

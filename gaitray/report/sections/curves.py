@@ -33,7 +33,7 @@ def section(study: Analysis) -> Section:
     series = size_series(study.record.regions)
     names = {name for members in series.values() for name in members}
     cells = [c for c in study.featured if c.occlusion in names and not study.incomplete([c])]
-    groups = grouped(cells, lambda cell: wording.heading(study, cell)).values()
+    groups = grouped(filter(study.leads, cells), lambda cell: wording.heading(study, cell)).values()
     return Section("Hidden area", [_figure(study, series, group) for group in groups])
 
 
@@ -71,5 +71,6 @@ def _figure(study: Analysis, series: dict[str, list[str]], cells: list[Cell]) ->
         f"Accuracy against hidden area: {wording.heading(study, cells[0])}",
         (max(2.8 * columns, 4), 2.2 * rows + 0.7),
         draw,
-        f"Bands are {wording.level(record.alpha)}s for {scope}, where a test is possible.",
+        f"Bands are {wording.level(record.alpha)}s for {scope}, where a test is possible."
+        + wording.only_leaders(study),
     )

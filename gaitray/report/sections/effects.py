@@ -54,14 +54,15 @@ def _table(study: Analysis, tests: list[Test], folded: bool = False) -> Table:
     recovery = first.question == questions.RECOVERED
     rows: list[Row] = []
     for test, pairs in zip(tests, sides, strict=True):
-        cell = [a if a == b else f"{a} vs {b}" for a, b in (pairs[i] for i in varying)]
+        # The title already says that the other side is clean, or not restored.
+        cell = [a if b in (a, usual[i]) else f"{a} vs {b}" for i in varying for a, b in [pairs[i]]]
         p = [p_value(test.adjusted[scope]) for scope in SCOPES]
         p[0] = extent(test.smallest_margin) if recovery else p[0]
         rows.append([*cell, *difference(test), *p, judged(test)])
     header = [*(Cell._fields[i] for i in varying), "difference, points", "interval for"]
     header += ["smallest margin" if recovery else "p, new cohorts", "p, this cohort", "verdict"]
-    note = "A difference is the first of each pair minus the second. The p-values carry Holm's "
-    note += f"correction; the intervals{' and margins' * recovery} do not."
+    note = "A difference is the first thing that its table compares minus the second. The "
+    note += "p-values carry Holm's correction; intervals and margins do not."
     title = f"{first.question.capitalize()}: {study.topic(first.cell)}"
     return Table(title, header, rows, note, folded)
 

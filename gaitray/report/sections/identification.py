@@ -12,7 +12,7 @@ from gaitray.cell import Cell
 from gaitray.report.content import Figure, Row, Section, Table
 from gaitray.report.figures import legend, series_style, wrapped
 from gaitray.report.sections.effects import comparison_tables
-from gaitray.report.wording import heading, percent
+from gaitray.report.wording import heading, only_leaders, percent
 
 _RANKS_DRAWN = 20
 
@@ -25,7 +25,7 @@ def section(study: Analysis) -> Section:
         cells, lambda cell: heading(study, cell._replace(subset="all"))
     ).items():
         made.blocks += [_by_view(study, name, group, rank) for rank in study.task(group[0]).ranks]
-        if finished := [cell for cell in group if not study.incomplete([cell])]:
+        if finished := [c for c in group if c in study.baselines and study.leads(c)]:
             made.blocks.append(_match_curves(study, name, finished))
     if cells and study.record.repeats == 1:
         made.blocks.append("With one repeat, the tests leave out how a model varies with its seed.")
@@ -42,10 +42,10 @@ def _by_view(study: Analysis, name: str, cells: list[Cell], rank: int) -> Table:
             mean = None if study.incomplete([cell]) else fmean(found.values())
             gallery = study.states[study.cells[cell][0]].gallery
             numbers = map(percent, [*map(found.get, views), mean])
-            rows.append([gallery, probe, cell.backbone, *numbers])
+            rows.append([cell.backbone, gallery, probe, *numbers])
     return Table(
         f"Rank-{rank} accuracy by view (%): {name}",
-        ["gallery", "probe", "backbone", *views, "mean"],
+        ["backbone", "gallery", "probe", *views, "mean"],
         rows,
         "On clean probes, by the probe's view; subjects count equally. The mean is over the views "
         "that the data have.",
@@ -73,4 +73,6 @@ def _match_curves(study: Analysis, name: str, cells: list[Cell]) -> Figure:
         legend(canvas, backbones)
 
     note = "The share of probes whose subject is among the first matches, averaged over views."
-    return Figure(f"Match curves: {name}", (max(2.6 * len(panels), 4.5), 3), draw, note)
+    return Figure(
+        f"Match curves: {name}", (max(2.6 * len(panels), 4.5), 3), draw, note + only_leaders(study)
+    )

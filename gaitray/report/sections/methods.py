@@ -1,59 +1,118 @@
 """A methods paragraph, to paste into a paper."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from gaitray.analysis import Analysis
-from gaitray.analysis.grid import distinct
+from gaitray.analysis.grid import SLIDING, distinct, grouped
 from gaitray.report.content import Section
-from gaitray.report.sections.restoration import masks_sentence
 from gaitray.report.wording import counted, listed
+from gaitray.results.record import Method, Record
 
+# What the built-in models are, and the settings that a reader needs. Others give all theirs.
+_NETWORK = ("epochs", "batch_size", "learning_rate")
+_MODELS: dict[str, tuple[str, ...]] = {
+    "knn": ("a nearest-neighbour classifier", "neighbours", "weighting"),
+    "parts": ("a nearest-neighbour classifier on the head and legs", "neighbours"),
+    "forest": ("a random forest", "trees", "max_depth"),
+    "cnn": ("a three-block convolutional network", "width", *_NETWORK),
+    "resnet18": ("ResNet-18", "pretrained", *_NETWORK),
+    "timm": ("a network of the timm library", "model", "pretrained", *_NETWORK),
+    "densenet-fusion": ("a discriminant on fused deep features", "trunk", "regions", "epochs"),
+    "gan": ("a U-Net generative adversarial network", "steps", "epochs", "l1_weight"),
+    "mean": ("the mean training image",),
+    "inpaint": ("Navier-Stokes inpainting", "radius"),
+    "linear": ("ridge regression from the visible pixels",),
+    "best": ("a Gaussian estimate corrected by a small network", "steps"),
+}
+# The occlusion paper's abbreviations.
+_REGIONS = {"butt": "buttocks"} | {
+    side[0] + part[0]: f"{side} {part}"
+    for side in ("left", "right")
+    for part in ("hand", "thigh", "calf")
+}
+_REGIONS |= {f"top{c}": f"band {n + 1} of 5 from the top" for n, c in enumerate("ABCDE")}
+_REGIONS |= {
+    side + c: f"{side} {share}"
+    for side in ("left", "right")
+    for c, share in zip("AB", ("quarter", "half"), strict=True)
+}
 _TRAINING = {
     "clean": "on clean images",
     "matched": "on images treated as their test images were",
     "mixed": "on a mixture of clean and occluded images",
 }
-_MODES = {"specific": "each occlusion", "general": "each family of occlusions"}
+_MODES = {"specific": "each occlusion (specific)", "general": "each family of occlusions (general)"}
 
 
 def section(study: Analysis) -> Section:
-    sentences = [*_design(study), *_validation(study), study.record.note]
-    return Section("Methods", [" ".join(sentences).strip()])
+    return Section("Methods", [" ".join([*_design(study), *_validation(study), *_tests(study)])])
 
 
-def _all(names: list[str]) -> str:
-    return listed(distinct(names), len(names))
+def _all(names: Iterable[str]) -> str:
+    found = distinct(names)
+    return listed(found, len(found))
+
+
+def _models(models: dict[str, Method]) -> str:
+    """Names each model with its main settings. The variants of a kind go together."""
+    phrases = []
+    for kind, names in grouped(models, lambda name: models[name].kind).items():
+        what, *keys = _MODELS.get(kind, (f"the model {kind}", *models[names[0]].settings))
+        own = [models[name].settings for name in names]
+        keys += [key for key in own[0] if any(other.get(key) != own[0][key] for other in own)]
+        values = {key: distinct(_value(settings.get(key)) for settings in own) for key in keys}
+        given = [f"{k.replace('_', ' ')} {' or '.join(v)}" for k, v in values.items() if any(v)]
+        label = _all(names) if len(names) < 4 else f"{len(names)} variants of {kind}"
+        phrases.append(f"{what} ({'; '.join(filter(None, [label, ', '.join(given)]))})")
+    return _all(phrases)
+
+
+def _value(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, list):
+        return "+".join(map(_value, value))
+    return "" if value is None else f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def _occlusions(record: Record) -> Iterator[str]:
+    for family, names in grouped(record.regions, lambda name: record.regions[name].family).items():
+        if family == SLIDING:
+            yield f"a grid of {len(names)} overlapping patches"
+            continue
+        for name in names:
+            where = [_REGIONS[name]] if name in _REGIONS else []
+            yield f"{name} ({', '.join([*where, f'{record.regions[name].hidden:.0%}'])})"
 
 
 def _design(study: Analysis) -> Iterator[str]:
     record, cells = study.record, list(study.states)
-    kind = "generated image" if record.generated else "image"
-    yield (
-        f"We used gaitray to predict {_all([cell.task for cell in cells])} from "
-        f"{counted(record.samples, kind)} of {counted(record.subjects, 'subject')}."
-    )
-    training = _all([_TRAINING[cell.train_on] for cell in cells])
-    yield f"We trained {_all([cell.backbone for cell in cells])} {training}."
+    images = counted(record.samples, "generated " * record.generated + "gait image")
+    if size := record.settings.get("data", {}).get("size"):
+        images += f" ({size} x {size} pixels)"
+    tool = f"gaitray {record.provenance.get('gaitray', '')}".strip()
+    subjects, training = counted(record.subjects, "subject"), (_TRAINING[c.train_on] for c in cells)
+    yield f"We used {tool} to predict {_all(record.tasks)} from {images} of {subjects}."
+    yield f"We trained {_models(record.backbones)} {_all(training)}."
     if record.regions:
-        families = _all([region.family for region in record.regions.values()])
-        occlusions = counted(len(record.regions), "occlusion")
-        yield f"Test images were also scored under {occlusions} ({families})."
+        yield (
+            f"Test images were also scored under {counted(len(record.regions), 'occlusion')}, "
+            f"given with the share of the silhouette hidden: {_all(_occlusions(record))}."
+        )
     if restored := [cell for cell in cells if cell.mode != "none"]:
         yield (
-            f"Occluded images were restored with {_all([cell.method for cell in restored])}, one "
-            f"restorer for {_all([_MODES[cell.mode] for cell in restored])}, fitted on training "
-            f"data only. {masks_sentence(record)}"
+            f"Occluded images were restored by {_models(record.restorers)}, fitted on training "
+            f"data only, once for {_all(_MODES[cell.mode] for cell in restored)}."
         )
+        masked = [name for name, method in record.restorers.items() if method.uses_mask]
+        yield f"The mask of the hidden region was given to {_all(masked) or 'no restorer'}."
         apart = record.settings.get("restoration", {}).get("cross_fit", 1) > 1
         if apart and any(cell.train_on == "matched" for cell in restored):
             yield "No training image was restored by a restorer that had seen its subject."
-    models = record.backbones | record.restorers
-    tuned = [
-        f"{name} ({counted(model.search['trials'], 'candidate')})"
-        for name, model in models.items()
-        if model.search
-    ]
-    if tuned:
+    models = (record.backbones | record.restorers).items()
+    if tuned := [
+        f"{n} ({counted(m.search['trials'], 'candidate')})" for n, m in models if m.search
+    ]:
         aside = record.settings.get("validation", {}).get("search_subjects")
         where = f"on {aside} further subjects, who were then left out"
         where = where if aside else "within each split's training data"
@@ -61,36 +120,47 @@ def _design(study: Analysis) -> Iterator[str]:
 
 
 def _validation(study: Analysis) -> Iterator[str]:
-    record, tests = study.record, study.tests
-    protocols = [record.protocols[c.protocol] for c in study.cells if not study.task(c).ranks]
-    repeats = counted(record.repeats, "repeat")
-    if not all(protocol.leaky for protocol in protocols):
+    record, repeats = study.record, counted(study.record.repeats, "repeat")
+    matched = [cell for cell in study.cells if study.task(cell).ranks]
+    others = [cell for cell in study.cells if not study.task(cell).ranks]
+    if not all(map(study.is_leaky, others)):
         yield (
             f"Classifiers were evaluated by {record.folds}-fold cross-validation with disjoint "
             f"subjects ({repeats}, seed {record.seed})."
         )
-    if protocols:
-        metric = record.metric.replace("_", " ")
+    if others:
         within = " within its class" * (record.metric == "balanced_accuracy")
-        yield f"We report {metric}, with every subject weighted equally{within}."
-    if any(protocol.leaky for protocol in protocols):
+        metrics = _all(map(study.metric_name, others))
+        yield f"We report {metrics}, with every subject weighted equally{within}."
+    if any(map(study.is_leaky, others)):
         yield (
             f"Results from {record.folds}-fold cross-validation by image ({repeats}) share "
             "subjects between training and testing, and were not tested."
         )
-    if identity := [cell.protocol for cell in study.cells if study.task(cell).ranks]:
+    if matched:
+        protocols = [record.protocols[cell.protocol] for cell in matched]
         yield (
-            f"Identification followed {_all(identity)} ({repeats}); rank-1 accuracy is the mean "
-            "over subjects, and views were pooled by subject for testing."
+            f"Identification followed the protocol {_all(p.rule for p in protocols)} ({repeats}), "
+            f"with the probe sets {_all(cell.subset for cell in matched)}; rank-1 accuracy is the "
+            "mean over subjects, and views were pooled by subject for testing."
         )
-    if any(test.interval("cohort") for test in tests):
-        terms = ["subjects"] + ["seeds"] * (record.repeats > 1)
-        terms += ["training sets"] * any(test.interval("procedure") for test in tests)
+        if any(protocol.by_walk for protocol in protocols):
+            yield "Frames were scored singly, and also averaged over each walk."
+
+
+def _tests(study: Analysis) -> Iterator[str]:
+    record = study.record
+    terms = ["subjects"] + ["seeds"] * (record.repeats > 1)
+    scopes = [f"for models trained on this cohort, with a variance that covers {_all(terms)}"]
+    if any(test.interval("procedure") for test in study.tests):
+        scopes.append("and for new cohorts, with one that also covers training sets")
+    if any(test.interval("cohort") for test in study.tests):
         yield (
-            "Differences were tested with gaitray's t-test on subjects' mean differences, whose "
-            f"variance covers {listed(terms)}, with "
-            "Satterthwaite's degrees of freedom. It is not a published test: its false-positive "
-            "rate was checked by simulation, and its intervals are approximate. Holm's correction "
-            f"was applied within each question, task and backbone, at level {record.alpha:g}. "
-            "Single accuracies have Wilson intervals with the effective number of subjects."
+            "Differences were tested with gaitray's t-test on subjects' mean differences, with "
+            f"Satterthwaite's degrees of freedom: {'; '.join(scopes)}. It is not a "
+            "published test: its false-positive rate was checked by simulation, and its intervals "
+            "are approximate. Holm's correction was applied within each question, task and "
+            f"backbone, and we call a difference significant if its corrected p is at most "
+            f"{record.alpha:g}. Single accuracies have Wilson intervals with the effective number "
+            "of subjects."
         )

@@ -19,8 +19,9 @@ def section(study: Analysis) -> Section:
     on_curves = {name for names in size_series(regions).values() for name in names}
     ranked = grouped(study.rankings, lambda found: heading(study, found.cell))
     for title, tests in grouped(study.losses, lambda test: heading(study, test.cell)).items():
-        if drawn := [t for t in tests if t.finished and t.cell.occlusion not in on_curves]:
-            made.blocks.append(body_map(study.record, f"Body map: {title}", drawn))
+        drawn = [test for test in tests if test.finished and study.leads(test.cell)]
+        if drawn := [test for test in drawn if test.cell.occlusion not in on_curves]:
+            made.blocks.append(body_map(study, f"Body map: {title}", drawn))
         if any(found.verdict != NOT_TESTED for found in ranked.get(title, [])):
             made.blocks.append(_table(title, ranked[title]))
             name = study.topic(tests[0].cell)
@@ -50,6 +51,7 @@ def _table(title: str, rankings: list[Ranking]) -> Table:
         rows,
         "A region may be the one that matters most (a candidate) unless hiding another costs "
         "significantly more. One is named only if it costs significantly more than every other.",
+        folded=len(rows) > 24,
     )
 
 

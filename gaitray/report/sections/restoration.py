@@ -17,7 +17,7 @@ def section(study: Analysis) -> Section:
     made = Section("Restoration quality")
     if quality.empty or not record.restorers:
         return made
-    made.blocks.append(masks_sentence(record))
+    made.blocks.append(_masks_sentence(record))
     quality = quality.assign(
         restorer=(quality["mode"] + " " + quality["method"]).replace("none none", "none"),
         family=[record.regions[name].family for name in quality["occlusion"]],
@@ -50,7 +50,7 @@ def section(study: Analysis) -> Section:
     return made
 
 
-def masks_sentence(record: Record) -> str:
+def _masks_sentence(record: Record) -> str:
     sentences = []
     for given, words in ((True, "Given the mask"), (False, "Not given the mask")):
         names = [name for name, method in record.restorers.items() if method.uses_mask == given]

@@ -29,7 +29,8 @@ def parts(table: Table) -> list[Table]:
     widths = [column.least + _GAP for column in _columns(table)]
     names = next((i for i, numeric in enumerate(table.numeric) if numeric), 1)
     room = PAGE_EMS - sum(widths[:names])
-    if sum(widths) <= PAGE_EMS or room < max(widths):
+    # Numbers stay beside the text that follows them, such as their verdicts.
+    if sum(widths) <= PAGE_EMS or room < max(widths) or not all(table.numeric[names:]):
         return [table]
     groups: list[list[int]] = [[]]
     for number in range(names, len(widths)):
@@ -58,7 +59,9 @@ def widths(table: Table) -> list[float]:
         found = [max(column.least, min(column.natural, most / 2)) for column in columns]
         if sum(found) <= room:
             return found
-    return [width * room / sum(found) for width in found]
+    text = sum(width for width, numeric in zip(found, table.numeric, strict=True) if not numeric)
+    share = max(1 - (sum(found) - room) / text, 0.25) if text else 1
+    return [w if numeric else w * share for w, numeric in zip(found, table.numeric, strict=True)]
 
 
 def _columns(table: Table) -> list[Column]:

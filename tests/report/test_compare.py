@@ -7,6 +7,7 @@ import pytest
 import gaitray
 from benchmarks.simulated_study import grid, simulate
 from gaitray.report import write_report
+from tests.helpers import manual_code
 
 CELLS = grid(["gender"], ["knn"], ["head"])
 CLEAN = "task=gender,backbone=knn"
@@ -92,3 +93,11 @@ def test_results_display_in_a_notebook(tmp_path, no_figures):
     assert f"{results.cells['balanced_accuracy'].item():.3f}" in page and "train_on" not in page
     page += gaitray.compare(results, "task=gender", {})._repr_html_()
     assert all(f"<{tag}>" not in page and f"&lt;{tag}&gt;" in page for tag in "biu")
+
+
+def test_the_manuals_example(tmp_path, monkeypatch, no_figures):
+    monkeypatch.chdir(tmp_path)
+    for name in ("mine", "theirs"):
+        simulate(tmp_path / "runs" / name, grid(["gender"], ["cnn"], ["head"]), repeats=2)
+    exec(manual_code("report.md"), names := {"gaitray": gaitray})
+    assert names["found"].estimate == pytest.approx(-0.35, abs=0.02)

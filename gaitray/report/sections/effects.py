@@ -9,7 +9,7 @@ from gaitray.cell import Cell
 from gaitray.report.content import Finding, Row, Section, Table
 from gaitray.report.forest import forests
 from gaitray.report.sentences import PHRASINGS, answer
-from gaitray.report.wording import difference, extent, judged, listed, p_value, plain
+from gaitray.report.wording import difference, extent, judged, listed, p_value, plain, restorer
 
 # Too many to read, or shown in their own sections.
 _NO_TABLE = {
@@ -19,6 +19,7 @@ _NO_TABLE = {
     questions.TUNED,
     questions.FUSION,
 }
+_AXES = ("backbone", "train_on", "occlusion", "restorer", "subset")
 _TRENDS = {
     "independent": "For models trained on this cohort, what occlusion and restoring do to {others} "
     "is within {margin:g} points of what they do to {first}.",
@@ -48,8 +49,8 @@ def comparison_tables(study: Analysis, question: str) -> list[Table]:
 
 def _table(study: Analysis, tests: list[Test], folded: bool = False) -> Table:
     first = tests[0]
-    sides = [list(zip(test.cell, test.other, strict=True)) for test in tests]
-    usual = Cell(first.cell.task, "", protocol=first.cell.protocol)
+    sides = [list(zip(_names(test.cell), _names(test.other), strict=True)) for test in tests]
+    usual = _names(Cell("", ""))
     varying = [i for i, value in enumerate(usual) if any(s[i] != (value, value) for s in sides)]
     recovery = first.question == questions.RECOVERED
     rows: list[Row] = []
@@ -59,12 +60,16 @@ def _table(study: Analysis, tests: list[Test], folded: bool = False) -> Table:
         p = [p_value(test.adjusted[scope]) for scope in SCOPES]
         p[0] = extent(test.smallest_margin) if recovery else p[0]
         rows.append([*cell, *difference(test), *p, judged(test)])
-    header = [*(Cell._fields[i] for i in varying), "difference, points", "interval for"]
+    header = [*(_AXES[i] for i in varying), "difference, points", "interval for"]
     header += ["smallest margin" if recovery else "p, new cohorts", "p, this cohort", "verdict"]
-    note = "A difference is the first thing that its table compares minus the second. The "
+    note = "In 'A against B' and 'A vs B', the difference is A minus B. The "
     note += "p-values carry Holm's correction; intervals and margins do not."
     title = f"{first.question.capitalize()}: {study.topic(first.cell)}"
     return Table(title, header, rows, note, folded)
+
+
+def _names(cell: Cell) -> tuple[str, ...]:
+    return cell.backbone, cell.train_on, cell.occlusion, restorer(cell), cell.subset
 
 
 def _families(tests: list[Test]) -> Table:

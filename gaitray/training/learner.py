@@ -22,7 +22,7 @@ class Learner:
 
     def __post_init__(self) -> None:
         if isinstance(self.optimiser, LBFGS):  # it cannot flatten channels-last gradients
-            self.network.to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
+            self.network.to(memory_format=torch.contiguous_format)
 
     def __call__(self, *inputs: Tensor) -> Any:
         """Runs the network's training pass. Its outputs are float32."""

@@ -51,7 +51,7 @@ def train(
         for done, batch in enumerate(islice(batches, steps - start), start + 1):
             curve.add(done, step(batch))
             # A long fit also saves each loop's end, where its next loop starts from.
-            due = checkpoint.in_use if done == steps else context.checkpoints.due()
+            due = context.checkpoints.due() or (done == steps and checkpoint.in_use)
             saves = due and checkpoint.usable
             if saves or not on_gpu or done % _GPU_CHECKS_EVERY == 0 or done == steps:
                 curve.check_and_log(done)

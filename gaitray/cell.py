@@ -34,4 +34,5 @@ class Protocol:
 
     rule: str  # the protocol that made its splits
     leaky: bool = False  # it puts a subject on both sides of a split, so nothing is tested
+    fixed: bool = False  # every repeat trains and tests on the same subjects
     by_walk: bool = False  # its predictions are those of `rule`, averaged over each walk's frames

@@ -48,7 +48,7 @@ class Keyed:
 
 
 def digest(value: Any) -> str:
-    """Hashes JSON values, dataclasses, integer arrays, and files by their content."""
+    """Hashes JSON values, dataclasses, arrays of numbers, and files by their content."""
     text = json.dumps(value, default=_plain, sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest()[:32]
 
@@ -75,7 +75,8 @@ def _plain(value: Any) -> Any:
     if isinstance(value, Keyed):
         return value.key
     if isinstance(value, np.ndarray):
-        return hashlib.sha256(value.astype("<i8", casting="safe").tobytes()).hexdigest()
+        kind = "<f8" if value.dtype.kind == "f" else "<i8"
+        return hashlib.sha256(value.astype(kind, casting="safe").tobytes()).hexdigest()
     if isinstance(value, Path):
         status = value.stat()
         return _file_digest(value, status.st_size, status.st_ctime_ns)

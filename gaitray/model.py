@@ -59,6 +59,8 @@ class Model:
 
     version: ClassVar[int] = 1  # raise it when a change to the code changes results
     uses_gpu: ClassVar[bool] = False
+    # True if the seed changes nothing, so one fit stands for all seeds. Subclasses must repeat it.
+    deterministic: ClassVar[bool] = False
 
     def pretrained_file(self) -> Path | None:
         """Returns the safetensors file to start from, downloaded if need be. Runs in the driver."""
@@ -70,6 +72,11 @@ class Model:
             value = getattr(self, name)
             if value is not None and not low <= value <= high:
                 raise ValueError(f"{name} must be between {low:g} and {high:g}, not {value}")
+
+
+def is_random(model: Model) -> bool:
+    """Whether the seed may change the model. A subclass may have added randomness to its base."""
+    return not ("deterministic" in vars(type(model)) and model.deterministic)
 
 
 def read_pretrained(path: Path) -> Weights:

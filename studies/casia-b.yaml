@@ -12,4 +12,4 @@ restoration:
   methods: [linear]
 backbones: [knn, cnn]
 train_on: [clean, matched]
-validation: {protocol: [subjects, images], folds: 3, repeats: 8}
+validation: {protocol: [subjects, images], folds: 3, repeats: 6, seeds: 4}

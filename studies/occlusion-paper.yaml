@@ -14,4 +14,4 @@ restoration:
 backbones: [cnn, resnet18, knn, forest]
 # The paper's "occluded" figures train on clean images, and its "restored" ones on restored images.
 train_on: [clean, matched]
-validation: {folds: 3, repeats: 8}
+validation: {folds: 3, repeats: 6, seeds: 4}

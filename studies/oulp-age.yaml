@@ -1,10 +1,11 @@
-# OULP-Age: 63,846 subjects with one GEI each. Copy it with `gaitray init oulp-age`.
+# OULP-Age's benchmark: 63,846 subjects with one GEI each, on its official split.
+# Copy it with `gaitray init oulp-age`, beside your copy of the data.
+# Not yet run on the real images: only on generated walkers in the published layout.
 name: oulp-age
 data:
   path: OULP-Age/GEI
   labels: OULP-Age/labels.csv  # ID, Age, Gender
-  age_groups: {child: 0, adult: 15, senior: 65}
-tasks: [gender, age]
+tasks: [age_years, gender]
 occlusions: [block, component]
 restoration:
   modes: [none, general]
@@ -12,4 +13,7 @@ restoration:
 backbones:
   - cnn: {epochs: 2}
   - resnet18: {epochs: 2}
-validation: {folds: 3, repeats: 3}
+validation:
+  train: OULP-Age/GEI_IDList_train.txt
+  test: OULP-Age/GEI_IDList_test.txt
+  seeds: 4

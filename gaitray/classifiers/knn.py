@@ -1,7 +1,7 @@
 """Nearest neighbours among raw pixels: all of them, or those of some body parts."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import ClassVar, Literal
 
 import cv2
 import numpy as np
@@ -19,7 +19,13 @@ _TIE_BREAK = 1e-4  # small beside a vote, large enough to survive storage as flo
 @key_names("NearestNeighbours", "neighbours", "weighting")
 @dataclass(frozen=True, kw_only=True)
 class NearestNeighbours(PixelClassifier):
-    """Ranks classes by the nearest images' votes, and then by their own nearest image."""
+    """Ranks classes by the nearest images' votes, and then by their own nearest image.
+
+    A number is the mean of the nearest images' numbers.
+    """
+
+    deterministic: ClassVar[bool] = True
+    regresses: ClassVar[bool] = True
 
     neighbours: int = 5
     weighting: Literal["uniform", "distance"] = "uniform"
@@ -29,6 +35,8 @@ class NearestNeighbours(PixelClassifier):
         self.check_ranges(neighbours=(1, 1000))
 
     def fit(self, inputs: Array, labels: Array, context: Context) -> Weights:
+        if labels.dtype.kind == "f":  # left in order, or ties would go to the lowest number
+            return {"rows": self.rows(inputs), "numbers": labels}
         order = np.argsort(labels, kind="stable")
         return {"rows": self.rows(inputs)[order], "labels": labels[order].astype(np.int64)}
 
@@ -42,6 +50,8 @@ class NearestNeighbours(PixelClassifier):
 
         def predict(images: Images) -> Array:
             parts = np.split(self.rows(images), range(_QUERIES, len(images), _QUERIES))
+            if "numbers" in weights:
+                return np.concatenate([self._mean(distances(p), weights["numbers"]) for p in parts])
             return np.concatenate([self._vote(distances(p), weights["labels"]) for p in parts])
 
         return predict
@@ -49,14 +59,23 @@ class NearestNeighbours(PixelClassifier):
     def embedder(self, weights: Weights, context: Context) -> Predictor:
         return lambda images: self.rows(images) / np.float32(255)
 
+    def _ballots(self, distances: Array) -> tuple[Array, Array]:
+        """Returns each query's nearest references, and what each one's say weighs."""
+        nearest = _nearest(distances, min(self.neighbours, distances.shape[1]))
+        ballots = np.ones(nearest.shape)
+        if self.weighting == "distance":
+            ballots /= np.sqrt(np.take_along_axis(distances, nearest, 1)) + 1e-6
+        return nearest, ballots
+
+    def _mean(self, distances: Array, numbers: Array) -> Array:
+        nearest, ballots = self._ballots(distances)
+        return np.average(numbers[nearest], 1, ballots, keepdims=True)
+
     def _vote(self, distances: Array, labels: Array) -> Array:
         """Returns probabilities from squared distances [query, reference]. `labels` is sorted."""
         _, starts, counts = np.unique(labels, return_index=True, return_counts=True)
-        nearest = _nearest(distances, min(self.neighbours, len(labels)))
+        nearest, ballots = self._ballots(distances)
         queries = np.arange(len(distances))[:, None]
-        ballots = np.ones(nearest.shape)
-        if self.weighting == "distance":
-            ballots /= np.sqrt(distances[queries, nearest]) + 1e-6
         if self.balance_classes:
             ballots /= counts[labels[nearest]]
         votes = np.zeros((len(distances), len(counts)))
@@ -95,6 +114,8 @@ def squared_distances(queries: Array, references: Array) -> Array:
 @dataclass(frozen=True, kw_only=True)
 class Parts(NearestNeighbours):
     """Compares only the head and the legs, which bags and coats leave alone."""
+
+    deterministic: ClassVar[bool] = True
 
     neighbours: int = 1
     head: float = 0.15  # the share of the image's height kept from the top

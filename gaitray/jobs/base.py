@@ -24,12 +24,6 @@ class Rows(Keyed):
     content: str
 
 
-@key_names("Labels", "codes")
-@dataclass(frozen=True, eq=False)
-class Labels(Keyed):
-    codes: Array
-
-
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Job(Keyed, ABC):
     """One piece of work, whose output is stored under its key."""

@@ -1,5 +1,6 @@
 """Fit a classifier, and score images with it. No job here is told a test image's label."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,19 +8,20 @@ import numpy as np
 
 from gaitray.arrays import Array
 from gaitray.classifiers import Classifier
-from gaitray.jobs.base import Job, Labels, stored_within
+from gaitray.jobs.base import Job, stored_within
 from gaitray.jobs.inputs import Inputs
 from gaitray.jobs.model_spec import ModelSpec
 from gaitray.jobs.runner import JobRunner
 from gaitray.keys import key_names
 from gaitray.model import DivergedError
 from gaitray.store import Output
+from gaitray.targets import Labels
 
 
 @key_names("Fit", "labels", "seed", recipe="spec", views="parts")
 @dataclass(frozen=True, eq=False)
 class Fit(Job):
-    """Stores a classifier's weights, and notes the `classes` that it knows."""
+    """Stores a classifier's weights, and the notes that its outputs are read by."""
 
     kind = "fit"
 
@@ -27,6 +29,7 @@ class Fit(Job):
     parts: tuple[Inputs, ...]
     labels: Labels  # of the parts' rows, end to end
     seed: tuple[int, int]
+    replicate: int = 0  # which of `validation.seeds` fits this is
 
     @property
     def uses_gpu(self) -> bool:
@@ -35,16 +38,16 @@ class Fit(Job):
     def run(self, runner: JobRunner) -> Output:
         model = self.spec.resolve(runner)
         inputs = np.concatenate([part.for_model(runner, model, self.spec) for part in self.parts])
-        classes, labels = np.unique(self.labels.codes, return_inverse=True)
+        labels, notes = self.labels.for_fit()
         context = runner.context(self.key, self.spec.pretrained)
         weights = runner.fit(model.fit, inputs, labels, key=self.key, context=context)
-        return Output(weights, {"classes": classes.tolist()})
+        return Output(weights, notes)
 
 
 @key_names("Score", "fit", "embeds", view="inputs")
 @dataclass(frozen=True, eq=False)
 class Score(Job):
-    """Stores `values` [sample, class] and the `classes` that they stand for."""
+    """Stores `values`: [sample, class] with their `classes`, or [sample, 1] for a number."""
 
     kind = "score"
 
@@ -66,18 +69,26 @@ class Score(Job):
         return stored_within(self, *([search] if search else []))
 
     def run(self, runner: JobRunner) -> Output:
+        return Output(next(self.blocks(runner, len(self.inputs.rows.index))))
+
+    def blocks(self, runner: JobRunner, size: int) -> Iterator[dict[str, Array]]:
+        """Yields the arrays of `size` samples at a time."""
+
         def load() -> tuple:
             context = runner.context(self.fit.key, self.fit.spec.pretrained)
             model, fitted = self.fit.spec.resolve(runner), runner.output(self.fit)
             make = model.embedder if self.embeds else model.predictor
             apply = runner.timed(make, fitted.arrays, context)
-            return model, apply, np.array(fitted.notes["classes"])
+            return model, apply, fitted.notes
 
-        model, apply, classes = runner.recent((self.fit.key, self.embeds), load)
-        values = finite(runner.timed(apply, self.inputs.for_model(runner, model, self.fit.spec)))
-        if not self.embeds and values.shape != (len(self.inputs.rows.index), len(classes)):
-            raise TypeError(f"a predictor must return [sample, class], not {values.shape}")
-        return Output({"values": values, "classes": classes})
+        model, apply, notes = runner.recent((self.fit.key, self.embeds), load)
+        inputs = self.inputs.for_model(runner, model, self.fit.spec)
+        for start in range(0, len(inputs), size):
+            block = inputs[start : start + size]
+            values, shape = finite(runner.timed(apply, block)), (len(block), self.fit.labels.width)
+            if not self.embeds and values.shape != shape:
+                raise TypeError(f"a predictor must return [sample, class], not {values.shape}")
+            yield self.fit.labels.read(values, notes)
 
 
 @key_names("Match", "gallery", "enrolled", "probes")
@@ -93,6 +104,10 @@ class Match(Job):
     probes: Score
 
     def run(self, runner: JobRunner) -> Output:
+        return Output(next(self.blocks(runner, len(self.probes.inputs.rows.index))))
+
+    def blocks(self, runner: JobRunner, size: int) -> Iterator[dict[str, Array]]:
+        """Yields the arrays of `size` probes at a time."""
         from sklearn.metrics.pairwise import euclidean_distances
 
         probes, gallery = (
@@ -100,10 +115,12 @@ class Match(Job):
         )
         order = np.argsort(self.enrolled.codes, kind="stable")
         classes, starts = np.unique(self.enrolled.codes[order], return_index=True)
-        nearest = np.minimum.reduceat(euclidean_distances(probes, gallery[order]), starts, axis=1)
-        closeness = 1 / (nearest + 1e-12)
-        values = closeness / closeness.sum(1, keepdims=True)
-        return Output({"values": finite(values), "classes": classes})
+        gallery = gallery[order]
+        for start in range(0, len(probes), size):
+            distances = euclidean_distances(probes[start : start + size], gallery)
+            closeness = 1 / (np.minimum.reduceat(distances, starts, axis=1) + 1e-12)
+            values = closeness / closeness.sum(1, keepdims=True)
+            yield {"values": finite(values), "classes": classes}
 
 
 def finite(values: Array) -> Array:

@@ -5,9 +5,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
-from gaitray.jobs.base import Labels
 from gaitray.jobs.classify import finite
 from gaitray.jobs.inputs import Inputs
 from gaitray.jobs.model_spec import ModelSpec
@@ -16,8 +13,9 @@ from gaitray.keys import Keyed, key_names
 from gaitray.model import Context
 from gaitray.occlusion import Occlusion, hide
 from gaitray.restorers import quality
-from gaitray.search.scores import Score, class_score, mean_score
+from gaitray.search.scores import Score, mean_score
 from gaitray.search.space import Dimension
+from gaitray.targets import Labels
 
 Scorer = Callable[[Callable], Score]
 
@@ -55,21 +53,21 @@ class Problem(Keyed, ABC):
 @key_names("ClassifierSearchProblem")
 @dataclass(frozen=True, eq=False)
 class ClassifierProblem(Problem):
-    """Scored by balanced accuracy."""
+    """Scored as its labels say: by balanced accuracy, or by the negative error of a number."""
 
     def fit(self, runner: JobRunner, model: Any, fold: InnerFold, context: Context) -> Callable:
         assert fold.train_labels
-        labels = np.unique(fold.train_labels.codes, return_inverse=True)[1]
+        labels = fold.train_labels.for_fit()[0]
         inputs = fold.train.for_model(runner, model, self.spec)
         return model.predictor(model.fit(inputs, labels, context), context)
 
     def scorer(self, runner: JobRunner, model: Any, fold: InnerFold) -> Scorer:
         assert fold.train_labels and fold.held_out_labels
-        classes, truth = np.unique(fold.train_labels.codes), fold.held_out_labels.codes
+        notes, truth = fold.train_labels.for_fit()[1], fold.held_out_labels
 
         def score(predict: Callable, inputs: Inputs) -> Score:
-            probabilities = finite(predict(inputs.for_model(runner, model, self.spec)))
-            return class_score(probabilities, classes, truth, fold.subjects.codes)
+            values = finite(predict(inputs.for_model(runner, model, self.spec)))
+            return truth.search_score(values, notes, fold.subjects.codes)
 
         return lambda predict: mean_score(
             [mean_score([score(predict, inputs) for inputs in group]) for group in fold.held_out]

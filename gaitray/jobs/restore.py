@@ -30,6 +30,7 @@ class Restore(Job):
     targets: Rows
     seed: tuple[int, int]
     measured: bool = True
+    replicate: int = 0  # which of `validation.seeds` fits this is
     seed_key: str = field(default="", compare=False)  # gives the seed, in place of the job's key
 
     @property

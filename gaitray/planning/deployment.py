@@ -7,7 +7,7 @@ import pandas as pd
 
 from gaitray.cell import Cell
 from gaitray.data import Dataset
-from gaitray.data.spelling import match_key, some
+from gaitray.data.spelling import match_key
 from gaitray.jobs.base import Job
 from gaitray.jobs.classify import Score
 from gaitray.jobs.inputs import Inputs
@@ -17,8 +17,8 @@ from gaitray.planning.model_specs import ModelSpecs
 from gaitray.planning.plan import Plan, add_job
 from gaitray.planning.split_jobs import SplitJobs
 from gaitray.protocols import Split
-from gaitray.stats.design import METRICS, weighted_accuracy
 from gaitray.store import Store
+from gaitray.tasks import Task
 
 _UNLABELLED = "no label"
 
@@ -26,12 +26,12 @@ _UNLABELLED = "no label"
 @dataclass(frozen=True)
 class Predicted:
     table: pd.DataFrame  # sample, subject, label, predicted, scored, why_not, generated, p_<class>
-    scores: dict[str, float]  # accuracy and balanced accuracy; empty if nothing could be scored
+    scores: dict[str, float]  # the task's metrics; empty if nothing could be scored
+    task: Task
 
     def __str__(self) -> str:
         table = self.table
-        counts = (f"{name} {n:,}" for name, n in table["predicted"].value_counts().items())
-        lines = [f"Predicted: {some(counts)}"]
+        lines = [f"Predicted: {self.task.describe(table['predicted'])}"]
         if table["generated"].any():
             lines += ["The model was trained on generated walkers, not real people."]
         for reason, rows in table[~table["scored"]].groupby("why_not"):
@@ -40,7 +40,8 @@ class Predicted:
         if self.scores:
             scored = table[table["scored"]]
             lines += [f"Scored: {len(scored):,} GEIs of {scored['subject'].nunique():,} subjects"]
-        return "\n".join(lines + [f"{name}: {value:.1%}" for name, value in self.scores.items()])
+        lines += [f"{name}: {self.task.format(value)}" for name, value in self.scores.items()]
+        return "\n".join(lines)
 
 
 class Deployment:
@@ -50,7 +51,7 @@ class Deployment:
         old, splits = plan.cohort.dataset, plan.cohort.splits
         self._cohort, self._task, self._new = plan.cohort, plan.cohort.tasks[cell.task], new
         rows = np.arange(len(old.table) + len(new.table))
-        train, test = np.split(rows, [len(old.table)])
+        train, test = rows[: plan.cohort.own], rows[len(old.table) :]  # never `test_data`
         split = Split("all", 0, 0, train, test, {}, held_out=splits.splits[0].held_out)
         table = pd.concat([old.table, new.table], ignore_index=True)
         both = replace(
@@ -81,30 +82,25 @@ class Deployment:
         self.plan = replace(plan, cohort=both, jobs=jobs, searches=[*specs.searches.values()])
 
     def result(self, store: Store) -> Predicted:
-        arrays, new, old = store.load(self._key).arrays, self._new.table, self._cohort.dataset
-        classes = np.array(self._cohort.classes[self._task.name])[arrays["classes"]]
-        column = self._task.column
-        spelt = {match_key(name): name for name in classes.tolist()}
-        label = new.reindex(columns=[column])[column].astype(object)
-        label = label.map(lambda name: spelt.get(match_key(name), name), na_action="ignore")
-        met = new["subject"].map(match_key).isin(old.table["subject"].map(match_key))
+        task, new, cohort = self._task, self._new.table, self._cohort
+        typed = new.reindex(columns=[task.column])[task.column].astype(object)
+        found, foreign = task.new_answers(
+            store.load(self._key).arrays, typed, cohort.classes[task.name]
+        )
+        taught = cohort.dataset.table[: cohort.own]
+        met = new["subject"].map(match_key).isin(taught["subject"].map(match_key))
         reasons = {
-            _UNLABELLED: label.isna(),
-            "the image is in the study": new["digest"].isin(old.table["digest"]),
-            "the subject is in the study": met & self._task.needs_new_subjects,
-            f"the label is none of {some(classes.tolist())}": ~label.isin(classes),
-        }
+            _UNLABELLED: typed.isna(),
+            "the image is in the study": new["digest"].isin(taught["digest"]),
+            "the subject is in the study": met & task.needs_new_subjects,
+        } | foreign
         why_not = np.select(list(reasons.values()), list(reasons), "")
         table = new[["sample", "subject"]].assign(
-            label=label,
-            predicted=classes[arrays["values"].argmax(1)],
+            label=found.pop("label"),
+            predicted=found.pop("predicted"),
             scored=why_not == "",
             why_not=why_not,
-            generated=old.generated,
+            generated=cohort.dataset.generated,
         )
         scored = table[table["scored"]]
-        judged = (scored["label"] == scored["predicted"]), scored["subject"], scored["label"]
-        return Predicted(
-            table.join(pd.DataFrame(arrays["values"], columns=[f"p_{name}" for name in classes])),
-            {name: weighted_accuracy(*judged, name) for name in METRICS[::-1] if len(scored)},
-        )
+        return Predicted(table.join(found), task.measure(scored) if len(scored) else {}, task)

@@ -13,12 +13,14 @@ from gaitray.jobs.classify import Fit, Score
 from gaitray.jobs.inputs import Extract, Inputs
 from gaitray.jobs.model_spec import ModelSpec
 from gaitray.jobs.problems import RestorerProblem
+from gaitray.jobs.ranking import Rank
 from gaitray.jobs.restore import Measure, Restore
 from gaitray.jobs.runner import JobRunner
 from gaitray.jobs.search import TrainCandidate
 from gaitray.model import Context, DivergedError
 from gaitray.occlusion import Occlusion, hide
 from gaitray.restorers import quality
+from gaitray.targets import Labels
 
 TIMED_SECONDS = 1.0
 MOST_TIMED = 2000  # a larger training set is scaled up from this many
@@ -53,14 +55,16 @@ class Estimator:
     def _cost(self, job: Job) -> Cost:
         match job:
             case Fit():
-                fit = self._fitting(job.spec, job.labels.codes)
+                fit = self._fitting(job.spec, job.labels)
                 return Cost(fit.seconds + sum(map(self._reading, job.parts)), fit.bytes)
             case Score():
-                timing = self._classifier(job.fit.spec, job.fit.labels.codes)
+                timing = self._classifier(job.fit.spec, job.fit.labels)
                 count = len(job.inputs.rows.index)
                 own = timing.each * count + self._reading(job.inputs)
                 own += 0 if job.fit.stored else self._cost(job.fit).seconds + timing.load
-                return Cost(own, 4096 + 4 * count * (1 + job.fit.labels.codes.max()))
+                return Cost(own, 4096 + 4 * count * job.fit.labels.width)
+            case Rank():
+                return Cost(self._cost(job.scores).seconds, 4096 + 8 * len(job.truth.codes))
             case Restore():
                 timing = self._restorer(job.spec, job.occlusions, len(job.train.index))
                 count = len(job.targets.index) * len(job.occlusions)
@@ -79,8 +83,8 @@ class Estimator:
                     seconds = timing.fit.seconds
                 else:
                     assert fold.train_labels
-                    timing = self._classifier(spec, fold.train_labels.codes)
-                    seconds = self._fitting(spec, fold.train_labels.codes).seconds
+                    timing = self._classifier(spec, fold.train_labels)
+                    seconds = self._fitting(spec, fold.train_labels).seconds
                 scored = sum(len(one.rows.index) for group in fold.held_out for one in group)
                 return Cost(share * seconds + (share > 0) * timing.each * scored, 4096)
         return Cost()
@@ -88,15 +92,15 @@ class Estimator:
     def _reading(self, inputs: Inputs) -> float:
         return sum(self._cost(block).seconds for block in inputs.extracts if not block.stored)
 
-    def _fitting(self, spec: ModelSpec, labels: Array) -> Cost:
+    def _fitting(self, spec: ModelSpec, labels: Labels) -> Cost:
         timing = self._classifier(spec, labels)
-        scale = len(labels) / timing.samples
+        scale = len(labels.codes) / timing.samples
         return Cost(timing.fit.seconds * scale + timing.load, timing.fit.bytes)
 
-    def _classifier(self, spec: ModelSpec, codes: Array) -> _Timing:
+    def _classifier(self, spec: ModelSpec, taught: Labels) -> _Timing:
         def measure() -> _Timing:
             model, context = spec.model, self._runner.context(spec.key, spec.pretrained)
-            labels = np.unique(codes[:MOST_TIMED], return_inverse=True)[1]
+            labels = replace(taught, codes=taught.codes[:MOST_TIMED]).for_fit()[0]
             labels[:2] = 0, 1
             inputs = self._images(len(labels))
             if model.extractors():
@@ -114,7 +118,7 @@ class Estimator:
             size = sum(array.nbytes for array in weights.values())
             return _Timing(Cost(seconds, size), each, len(labels), load)
 
-        return self._once((id(spec.model), len(codes).bit_length()), measure)
+        return self._once((id(spec.model), type(taught), len(taught.codes).bit_length()), measure)
 
     def _restorer(self, spec: ModelSpec, occlusions: tuple[Occlusion, ...], count: int) -> _Timing:
         def measure() -> _Timing:

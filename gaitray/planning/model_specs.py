@@ -9,7 +9,7 @@ import pandas as pd
 
 from gaitray.arrays import Array
 from gaitray.classifiers import Classifier, Extractor
-from gaitray.jobs.base import Labels, Rows
+from gaitray.jobs.base import Rows
 from gaitray.jobs.inputs import Inputs
 from gaitray.jobs.model_spec import ModelSpec
 from gaitray.jobs.problems import ClassifierProblem, InnerFold, Problem, RestorerProblem
@@ -23,6 +23,7 @@ from gaitray.protocols import Split, inner
 from gaitray.restorers import Restorer
 from gaitray.spec.spaces import SearchSettings
 from gaitray.spec.study import Study
+from gaitray.targets import Labels
 
 M = TypeVar("M", bound=Model)
 
@@ -131,7 +132,7 @@ class ModelSpecs:
             if unit == "sequence" and len(cohort.splits.set_aside):
                 folds = inner.same_walks(table, rows, split)
             else:
-                folds = inner.inner_folds(table, cohort.labels, rows, unit, self._seed(site))
+                folds = inner.inner_folds(table, cohort.strata(rows), rows, unit, self._seed(site))
         except ValueError as error:
             raise self._study.document.error(("validation",), f"{site.model}: {error}") from None
         return [(cohort.rows(train), cohort.rows(held_out)) for train, held_out in folds]

@@ -21,7 +21,7 @@ from gaitray.planning.split_jobs import CLEAN, SplitJobs, Treatment, trained_for
 from gaitray.spec.study import Study
 from gaitray.store import Store
 
-MAX_SCORES = 1_000_000  # cells times splits
+MAX_SCORES = 1_000_000  # cells times splits times seeds
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Plan:
     study: Study
     cohort: Cohort
     jobs: dict[str, Job]  # by key; each comes after those it needs
-    scores: dict[Cell, list[tuple[int, str]]]  # a split's number and its job's key
+    scores: dict[Cell, list[tuple[int, str]]]  # a split's number and its job's key, by seed
     # By treatment and protocol: a job's key and the occlusion's number within it.
     qualities: dict[tuple[str, str, str, str], list[tuple[str, int]]]
     searches: list[tuple[SearchSite, Search]]
@@ -49,18 +49,24 @@ class Plan:
 def make_plan(study: Study, cohort: Cohort, feature_gb: float) -> Plan:
     splits, treatments = cohort.splits.splits, _treatments(study)
     axes = (list(cohort.labels), study.backbones, dict.fromkeys(study.file.train_on), treatments)
-    if (size := len(splits) * np.prod([len(axis) for axis in axes], dtype=float)) > MAX_SCORES:
+    seeds = study.file.validation.seeds
+    if (
+        size := len(splits) * seeds * np.prod([len(axis) for axis in axes], dtype=float)
+    ) > MAX_SCORES:
         raise study.document.error(
-            (), f"its cells times its splits are {size:,.0f}, over the limit of {MAX_SCORES:,}."
+            (),
+            f"its cells times its splits and seeds are {size:,.0f}, over the limit of {MAX_SCORES:,}.",
         )
     specs = ModelSpecs(study, cohort, feature_gb * 1e9)
     jobs: dict[str, Job] = {}
-    scores, qualities = defaultdict(list), defaultdict(list)
+    qualities = defaultdict(list)
+    # Sets that keep their order: a job with no randomness comes up again for every seed.
+    scores: dict[Cell, dict[tuple[int, str], None]] = defaultdict(dict)
     models: dict[Cell, dict[tuple[int, str], None]] = defaultdict(dict)
 
     add = partial(add_job, jobs)
-    for number, split in enumerate(splits):
-        work = SplitJobs(study, cohort, specs, split)
+    for (number, split), replicate in product(enumerate(splits), range(seeds)):
+        work = SplitJobs(study, cohort, specs, split, replicate=replicate)
         for treatment in treatments:
             tested, (name, mode, method) = work.tested(treatment), treatment
             if restore := tested.restore:
@@ -74,7 +80,7 @@ def make_plan(study: Study, cohort: Cohort, feature_gb: float) -> Plan:
             key, fit = add(work.score(cell)), work.fit(cell)
             models[trained_for(cell)][number, fit.key if fit.stored else key] = None
             for subset in split.subsets:
-                scores[cell._replace(subset=subset.name)].append((number, key))
+                scores[cell._replace(subset=subset.name)][number, key] = None
     for protocol in dict.fromkeys(split.protocol for split in splits):
         rows = np.unique(np.concatenate([s.test for s in splits if s.protocol == protocol]))
         for name, rule in study.occlusions.items():
@@ -82,8 +88,8 @@ def make_plan(study: Study, cohort: Cohort, feature_gb: float) -> Plan:
             qualities[name, "none", "none", protocol].append((add(job), 0))
     distinct = {name: list(dict.fromkeys(parts)) for name, parts in qualities.items()}
     searches = list(specs.searches.values())
-    fitted = {model: list(keys) for model, keys in models.items()}
-    return Plan(study, cohort, jobs, dict(scores), distinct, searches, fitted, specs.pretrained)
+    scored, fitted = ({cell: list(keys) for cell, keys in d.items()} for d in (scores, models))
+    return Plan(study, cohort, jobs, scored, distinct, searches, fitted, specs.pretrained)
 
 
 def add_job(jobs: dict[str, Job], job: Job) -> str:

@@ -1,20 +1,25 @@
 """The jobs of one split. Each is made once, however many cells it serves."""
 
+from dataclasses import replace
 from functools import cache, partial
 
 import numpy as np
+import pandas as pd
 
 from gaitray.arrays import Array
 from gaitray.cell import Cell
 from gaitray.jobs.base import Job
 from gaitray.jobs.classify import Fit, Match, Score
 from gaitray.jobs.inputs import Inputs
+from gaitray.jobs.ranking import MAX_PROBABILITIES, Rank
 from gaitray.jobs.restore import Restore
+from gaitray.model import is_random
 from gaitray.occlusion import Occlusion
 from gaitray.planning.cohort import Cohort
 from gaitray.planning.model_specs import ModelSpecs
 from gaitray.protocols import Split, deal
 from gaitray.spec.study import Study
+from gaitray.targets import Labels
 
 Treatment = tuple[str, str, str]  # occlusion, mode, method
 CLEAN: Treatment = ("clean", "none", "none")
@@ -36,9 +41,11 @@ class SplitJobs:
         specs: ModelSpecs,
         split: Split,
         tuned_in: Split | None = None,  # another split, whose searches to use
+        replicate: int = 0,  # which of `validation.seeds`; a model with no randomness has one fit
     ) -> None:
         self._study, self._cohort, self._specs, self._split = study, cohort, specs, split
         self._seed = (study.file.validation.seed, split.repeat)
+        self._replicate = replicate
         self.tested = cache(self._tested)
         self._fit = cache(self._make_fit)
         self._classifier = cache(partial(specs.classifier, split=tuned_in or split))
@@ -50,6 +57,24 @@ class SplitJobs:
         return self._fit(task, backbone, train_on, (occlusion, mode, method))
 
     def score(self, cell: Cell) -> Job:
+        """Returns the job whose output holds the cell's predictions."""
+        job, test = self._score(cell), self._split.test
+        if not self._cohort.tasks[cell.task].ranks:
+            return job
+        if len(self._cohort.classes[cell.task]) <= MAX_PROBABILITIES:
+            return job
+        truth = self._cohort.labels_of(cell.task, self._cohort.rows(test))
+        return Rank(replace(job, stored=False), truth, self._walks(), title=job.title)
+
+    def _walks(self) -> Labels | None:
+        """Numbers the test frames' walks. Frames that no subset counts make walks of their own."""
+        if (walks := self._cohort.walks) is None:
+            return None
+        test = self._split.test
+        counted = np.isin(test, np.concatenate(list(self._split.subsets.values())))
+        return Labels(pd.MultiIndex.from_arrays([walks[test], counted]).factorize()[0])
+
+    def _score(self, cell: Cell) -> Score | Match:
         fit, treatment = self.fit(cell), (cell.occlusion, cell.mode, cell.method)
         title = f"score {cell.backbone}" if fit.stored else f"{fit.title} and score it"
         probes = self._specs.with_features(self.tested(treatment), fit.spec.model)
@@ -84,6 +109,7 @@ class SplitJobs:
             tuple(self._specs.with_features(part, spec.model) for part in parts),
             labels,
             self._seed,
+            self._replicate if is_random(spec.model) else 0,
             title=f"fit {backbone}" + (" on mixed images" if train_on == "mixed" else ""),
             # A matched classifier serves one cell, unless it has several galleries to embed.
             stored=train_on != "matched" or self._split.gallery is not None,
@@ -115,7 +141,7 @@ class SplitJobs:
             return [(train, train)]
         subjects = self._cohort.dataset.table["subject"].iloc[train]
         rng = np.random.default_rng([*self._seed, 2])
-        fold = deal(subjects, self._cohort.labels.iloc[train], folds, rng)
+        fold = deal(subjects, self._cohort.strata(train), folds, rng)
         return [(train[fold != number], train[fold == number]) for number in np.unique(fold)]
 
     def _restore(
@@ -135,5 +161,6 @@ class SplitJobs:
             self._cohort.rows(targets),
             self._seed,
             measured=tested,
+            replicate=self._replicate if is_random(self._study.restorers[method].model) else 0,
             title=f"restore with {mode} {method}" + ("" if tested else " for training"),
         )

@@ -1,5 +1,6 @@
 """The rules that make splits. Nothing downstream knows which one was used."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -10,8 +11,11 @@ import pandas as pd
 from gaitray import shipped
 from gaitray.arrays import Array
 from gaitray.cell import Protocol, Subset
+from gaitray.data.dataset import Omission
+from gaitray.data.subject_lists import SIDES
 from gaitray.errors import InputError, unknown
-from gaitray.protocols.folds import deal, dealt_splits, given_splits
+from gaitray.protocols.fixed import column_sides, listed_sides
+from gaitray.protocols.folds import deal, dealt_splits, given_splits, require_own_folds
 from gaitray.protocols.galleries import GalleryProtocol, gallery_splits
 from gaitray.protocols.split import Split
 from gaitray.spec.document import Document
@@ -21,6 +25,8 @@ __all__ = ["Split", "Splits", "deal", "make_splits"]
 
 _UNITS = {"subjects": "subject", "images": "sample"}
 _BY_WALK = "-by-walk"
+_FIXED = "fixed"
+_SIDE = "/side"  # a column of `train`, `test` or NA, where the study fixes who is which
 
 
 @dataclass(frozen=True)
@@ -29,6 +35,7 @@ class Splits:
     splits: list[Split] = field(default_factory=list)  # by repeat: a half-done study has whole ones
     protocols: dict[str, Protocol] = field(default_factory=dict)  # by the name that cells use
     gaps: list[str] = field(default_factory=list)  # what the data lacks, a sentence each
+    left_out: list[Omission] = field(default_factory=list)  # subjects that lists or data lack
 
 
 # Adds the splits of one named protocol, given the samples, their labels and the study's folder.
@@ -42,30 +49,65 @@ def make_splits(
     table: pd.DataFrame,
     labels: pd.DataFrame,
     strata: list[str],
+    own: int,
 ) -> Splits:
-    """Makes a study's splits. `strata` names the labels whose shares those set aside keep."""
+    """Makes a study's splits. `strata` names the labels whose shares those set aside keep.
+
+    The rows after the first `own` are of another data set, and are the ones to test on.
+    """
     try:
-        aside = _set_aside(validation, table, labels[strata])
-        made = Splits(np.flatnonzero(aside))
+        left_out: list[Omission] = []
+        pool = table
+        if (side := _fixed_sides(document, validation, table, own, left_out)) is not None:
+            table, pool = table.assign(**{_SIDE: side}), table[side == "train"]
+        aside = table.index.isin(_set_aside(validation, pool, labels.loc[pool.index, strata]))
+        made = Splits(np.flatnonzero(aside), left_out=left_out)
         for name in dict.fromkeys(validation.protocol):
             rule(made, name, validation, table[~aside], labels[~aside], document.path.parent)
     except (ValueError, InputError) as error:
         raise document.error(("validation",), str(error)) from None
     made.splits.sort(key=lambda split: split.repeat)
-    return replace(made, gaps=list(dict.fromkeys(made.gaps)))
+    left_out = sorted(set(made.left_out))
+    for reason, count in Counter(reason for _, reason in left_out).items():
+        made.gaps.insert(0, f"Subjects left out, since each {reason}: {count:,}.")
+    return replace(made, gaps=list(dict.fromkeys(made.gaps)), left_out=left_out)
 
 
 def from_format_1(name: str, subset: str) -> tuple[Protocol, Subset]:
     """Works out what a record of format 1 says only through a cell's protocol and subset."""
     rule, (probe, slash, view) = name.removesuffix(_BY_WALK), subset.rpartition("/")
     protocol = Protocol(rule=rule, leaky=_UNITS.get(name) == "sample", by_walk=rule != name)
+    protocol = replace(protocol, fixed=name not in _UNITS)
     return protocol, Subset(probe, view) if slash else Subset(subset)
+
+
+def _fixed_sides(
+    document: Document, given: Validation, table: pd.DataFrame, own: int, left_out: list[Omission]
+) -> pd.Series | None:
+    """Returns each sample's side, if the study fixes who is trained on and who is tested."""
+    files = {side: document.resolve(path) for side in SIDES if (path := getattr(given, side))}
+    ways = {"`test_data`": own < len(table), "lists of subjects": files}
+    ways["`folds`"] = "folds" in given.model_fields_set
+    if len(used := [way for way in ways if ways[way]]) > 1:
+        raise ValueError(f"{used[0]} and {used[1]} each say whom to test on: keep one.")
+    if own < len(table):
+        return pd.Series(np.where(table.index < own, *SIDES), table.index)
+    if files:
+        return listed_sides(table["subject"], files, left_out)
+    if not isinstance(given.folds, list):
+        return None
+    for column in given.folds:
+        if column not in table:
+            raise ValueError(f"`folds` is a number or a column: {unknown('column', column, table)}")
+    if (side := column_sides(table, given.folds)) is not None:
+        require_own_folds(table.assign(**{given.folds[0]: side}), given.folds[0])
+    return side
 
 
 def _set_aside(validation: Validation, table: pd.DataFrame, labels: pd.DataFrame) -> Array:
     wanted, subjects = validation.search_subjects, table["subject"].nunique()
     if not wanted:
-        return np.zeros(len(table), bool)
+        return np.zeros(0, int)
     if not 4 <= wanted <= subjects // 2:
         raise ValueError(f"`search_subjects` must be from 4 to half of the {subjects} subjects.")
     # Evenly spaced along the subjects sorted by class, which keeps the classes' shares.
@@ -73,7 +115,7 @@ def _set_aside(validation: Validation, table: pd.DataFrame, labels: pd.DataFrame
     shuffled = first.sample(frac=1, random_state=validation.seed)
     order = shuffled.sort_values(sorted(first), kind="stable").index
     chosen = order[((np.arange(wanted) + 0.5) * subjects / wanted).astype(int)]
-    return table["subject"].isin(chosen).to_numpy()
+    return table.index[table["subject"].isin(chosen)].to_numpy()
 
 
 def cross_validation(
@@ -82,15 +124,18 @@ def cross_validation(
     folds = given.folds
     if name not in _UNITS:
         raise ValueError(f"{unknown('protocol', name, _UNITS)}. Others need the identity task.")
+    if _SIDE in table:
+        if name != "subjects":
+            raise ValueError(f"a fixed split cannot be by {name}: remove `protocol`.")
+        made.protocols[_FIXED] = Protocol(rule=_FIXED, fixed=True)
+        train, test = (table.index[table[_SIDE] == side].to_numpy() for side in SIDES)
+        for repeat in range(given.repeats or 1):
+            made.splits.append(Split(_FIXED, repeat, 0, train, test, {Subset(): test}))
+        return
     made.protocols[name] = Protocol(rule=name, leaky=_UNITS[name] == "sample")
     if isinstance(folds, list):
         if name != "subjects" or not folds:
             raise ValueError("your own folds need a column's name, and the protocol `subjects`.")
-        for column in folds:
-            if column not in table:
-                raise ValueError(
-                    f"`folds` is a number or a column: {unknown('column', column, table)}"
-                )
         made.splits.extend(given_splits(table, folds, given.repeats or len(folds)))
         return
     units = table[_UNITS[name]]
@@ -111,11 +156,17 @@ def galleries_and_probes(
     rule, protocol = Path(name).stem, file.parse(GalleryProtocol, file.content)
     if rule in made.protocols:
         raise ValueError(f"two protocols are called '{rule}': rename one file.")
-    splits = list(gallery_splits(rule, protocol, table, made.gaps))
+    side = table.get(_SIDE)
+    if side is None and isinstance(listed := protocol.train_subjects, str):
+        # A shipped protocol names a list that comes with the data.
+        path = (folder if file.path.parent == shipped.PROTOCOLS else file.path.parent) / listed
+        side = listed_sides(table["subject"], {"train": path}, made.left_out, rest=True)
+    splits = list(gallery_splits(rule, protocol, table, side, made.gaps))
     if not splits:
-        walks = ", ".join(sorted(table["sequence"].dropna().unique())[:20])
+        tested = table if side is None else table[side == "test"]
+        walks = ", ".join(sorted(tested["sequence"].dropna().unique())[:20])
         raise ValueError(f"{name} finds no gallery with probes. The data's walks are: {walks}.")
     made.splits.extend(replace(s, repeat=r) for r in range(given.repeats or 1) for s in splits)
-    made.protocols[rule] = Protocol(rule=rule)
+    made.protocols[rule] = Protocol(rule=rule, fixed=True)
     if "frame" in table:
-        made.protocols[rule + _BY_WALK] = Protocol(rule=rule, by_walk=True)
+        made.protocols[rule + _BY_WALK] = Protocol(rule=rule, fixed=True, by_walk=True)

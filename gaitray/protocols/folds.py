@@ -45,20 +45,25 @@ def dealt_splits(
 def given_splits(table: pd.DataFrame, columns: Sequence[str], repeats: int) -> Iterator[Split]:
     """The user's folds, a column for each repeat; further repeats go round the columns again."""
     for column in columns:
-        if len(lacking := table["sample"][table[column].isna()]):
-            raise ValueError(f"sample {lacking.iloc[0]} has no '{column}': give each a fold.")
-        spread = table.groupby("subject")[column].nunique()
-        if spread.max() > 1:
-            raise ValueError(
-                f"subject {spread.idxmax()} is in several folds of '{column}', which would leak: "
-                "give each subject one fold."
-            )
-        if table[column].nunique() < 2:
-            raise ValueError(f"the column '{column}' holds one fold: at least two are needed.")
+        require_own_folds(table, column)
     for repeat in range(repeats):
         given = table[columns[repeat % len(columns)]]
         fold = pd.Index(natsorted(given.unique())).get_indexer(given)
         yield from _splits("subjects", repeat, table.index.to_numpy(), fold)
+
+
+def require_own_folds(table: pd.DataFrame, column: str) -> None:
+    """Raises ValueError unless the column gives each subject one of several folds."""
+    if len(lacking := table["sample"][table[column].isna()]):
+        raise ValueError(f"sample {lacking.iloc[0]} has no '{column}': give each a fold.")
+    spread = table.groupby("subject")[column].nunique()
+    if spread.max() > 1:
+        raise ValueError(
+            f"subject {spread.idxmax()} is in several folds of '{column}', which would leak: "
+            "give each subject one fold."
+        )
+    if table[column].nunique() < 2:
+        raise ValueError(f"the column '{column}' holds one fold: at least two are needed.")
 
 
 def _splits(protocol: str, repeat: int, rows: Array, fold: Array) -> Iterator[Split]:

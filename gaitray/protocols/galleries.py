@@ -31,8 +31,8 @@ class Gallery(Section):
 
 class GalleryProtocol(Section):
     galleries: list[Gallery] = Field(min_length=1)
-    # With this, models train on the first subjects and match the rest. Without, on the gallery.
-    train_subjects: int | None = Field(None, ge=2)
+    # Models train on so many subjects, or on a file's, and match the rest. Else on the gallery.
+    train_subjects: int | str | None = Field(None, union_mode="left_to_right")
     across_views: bool = False
 
     @model_validator(mode="after")
@@ -40,28 +40,32 @@ class GalleryProtocol(Section):
         names = [name for gallery in self.galleries for name in gallery.probes]
         if len(set(names)) < len(names):
             raise ValueError("two probe sets have one name: rename one.")
-        if self.across_views and not self.train_subjects:
-            raise ValueError("`across_views` needs `train_subjects`: add it.")
+        if isinstance(self.train_subjects, int) and self.train_subjects < 2:
+            raise ValueError("`train_subjects` must be at least 2, or a file of subjects.")
         return self
 
 
 def gallery_splits(
-    name: str, protocol: GalleryProtocol, table: pd.DataFrame, gaps: list[str]
+    name: str,
+    protocol: GalleryProtocol,
+    table: pd.DataFrame,
+    side: pd.Series | None,
+    gaps: list[str],
 ) -> Iterator[Split]:
-    """The splits of one repeat. Whatever the data lacks is added to `gaps`, and not scored."""
+    """The splits of one repeat. Whatever the data lacks is added to `gaps`, and not scored.
+
+    `side` says which samples to `train` on and which to `test`, unless the protocol is to.
+    """
     table = table.assign(view=table["view"].fillna("all") if "view" in table else "all")
-    subjects = natsorted(table["subject"].unique())
-    taught = table["subject"].isin(subjects[: protocol.train_subjects or 0])
-    if protocol.train_subjects and len(subjects) < protocol.train_subjects + 2:
-        raise ValueError(
-            f"{name} trains on {protocol.train_subjects} subjects and the data has {len(subjects)}:"
-            f" copy it with `gaitray init {name}` and lower `train_subjects`."
-        )
-    scored = table[~taught]
+    if side is None and isinstance(protocol.train_subjects, int):
+        side = _first_subjects(name, protocol.train_subjects, table["subject"])
+    if side is None and protocol.across_views:
+        raise ValueError(f"{name}: `across_views` needs `train_subjects`: add it.")
+    scored = table if side is None else table[side == "test"]
     views = natsorted(scored["view"].unique())
     for gallery in protocol.galleries:
         walks = [walk for walks in gallery.probes.values() for walk in walks]
-        _check_walks(name, [*gallery.walks, *walks], table, gaps)
+        _check_walks(name, [*gallery.walks, *walks], scored, gaps)
         probes = scored[scored["sequence"].isin(walks)]
         for number, view in enumerate(views):
             enrolled = scored[scored["sequence"].isin(gallery.walks) & (scored["view"] == view)]
@@ -83,12 +87,22 @@ def gallery_splits(
             if not subsets:
                 continue
             fold = number if protocol.across_views else 0
-            if protocol.train_subjects:
+            if side is not None:
                 # Every gallery shares one test set, so that each probe is embedded once.
-                train, test, matched = _rows(table[taught]), _rows(probes), _rows(enrolled)
+                train, test, matched = _rows(table[side == "train"]), _rows(probes), _rows(enrolled)
             else:
                 train, test, matched = _rows(enrolled), _rows(known), None
             yield Split(name, 0, fold, train, test, subsets, matched, gallery.name, "sequence")
+
+
+def _first_subjects(name: str, count: int, subject: pd.Series) -> pd.Series:
+    subjects = natsorted(subject.unique())
+    if len(subjects) < count + 2:
+        raise ValueError(
+            f"{name} trains on {count} subjects and the data has {len(subjects)}:"
+            f" copy it with `gaitray init {name}` and lower `train_subjects`."
+        )
+    return subject.isin(subjects[:count]).map({True: "train", False: "test"})
 
 
 def _check_walks(name: str, walks: list[str], table: pd.DataFrame, gaps: list[str]) -> None:

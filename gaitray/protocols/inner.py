@@ -14,16 +14,16 @@ Fold = tuple[Array, Array]  # training and held-out rows
 
 
 def inner_folds(
-    table: pd.DataFrame, labels: pd.DataFrame, rows: Array, unit: str, seed: tuple[int, int]
+    table: pd.DataFrame, strata: pd.DataFrame, rows: Array, unit: str, seed: tuple[int, int]
 ) -> list[Fold]:
-    """Parts the rows into folds, keeping each `unit` together."""
+    """Parts the rows into folds, keeping each `unit` together. `strata` is of those rows."""
     units = table[unit].iloc[rows].fillna("")
     if units.nunique() < 2:
         raise ValueError(
             f"a search must hold out a {unit}, and a split trains on just one: "
             "set `search_subjects`, to search on other people."
         )
-    fold = deal(units, labels.iloc[rows], INNER_FOLDS, np.random.default_rng([*seed, 1]))
+    fold = deal(units, strata, INNER_FOLDS, np.random.default_rng([*seed, 1]))
     folds = [(rows[fold != number], rows[fold == number]) for number in np.unique(fold)]
     enough = table["subject"].iloc[folds[0][1]].nunique() >= ENOUGH_HELD_OUT
     return folds[:1] if enough else folds

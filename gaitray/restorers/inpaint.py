@@ -19,6 +19,7 @@ from gaitray.restorers.base import Restore, Restorer
 class Inpaint(Restorer):
     """Continues the surrounding pixels inwards, by OpenCV's Navier-Stokes method."""
 
+    deterministic: ClassVar[bool] = True
     learns: ClassVar[bool] = False
 
     radius: int = 3  # pixels, at the data's size

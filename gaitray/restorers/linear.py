@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -27,6 +27,8 @@ CHUNK_PIXELS = 2**24  # how many are held as floats at once
 @dataclass(frozen=True, kw_only=True)
 class Linear(Restorer):
     """Solves a ridge regression for each mask, on the training images' principal components."""
+
+    deterministic: ClassVar[bool] = True
 
     rank: int = 256  # components kept; the regression is exact for up to this many images
     penalty: float | None = None  # squared grey levels; by default chosen by cross-validation

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -16,6 +17,8 @@ from gaitray.restorers.base import Restore, Restorer
 @dataclass(frozen=True, kw_only=True)
 class Mean(Restorer):
     """Fills the hidden pixels from the mean training image."""
+
+    deterministic: ClassVar[bool] = True
 
     def fit(self, images: Images, occlusions: Sequence[Occlusion], context: Context) -> Restore:
         mean = images.mean(axis=0).round().astype(np.uint8)

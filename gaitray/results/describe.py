@@ -12,6 +12,7 @@ from gaitray.arrays import Images
 from gaitray.cell import Cell
 from gaitray.data import check
 from gaitray.data.generated import typical
+from gaitray.model import is_random
 from gaitray.occlusion import KINDS, Occlusion, hide
 from gaitray.planning.plan import Plan
 from gaitray.results.index import Index, IndexedSplit
@@ -21,11 +22,9 @@ from gaitray.spec.study import Choice
 
 def index_of(plan: Plan, folder: Path, store: str, tracking_uri: str | None) -> Index:
     cohort, table = plan.cohort, plan.cohort.dataset.table
-    scores, walks = dict(plan.scores), None
+    scores = dict(plan.scores)
     pooling = {p.rule: name for name, p in cohort.splits.protocols.items() if p.by_walk}
     if pooling:
-        named = table[[c for c in ("subject", "sequence", "view") if c in table]].fillna("")
-        walks = ["/".join(row) for row in named.to_numpy()]
         scores |= {c._replace(protocol=pooling[c.protocol]): s for c, s in plan.scores.items()}
     return Index(
         record=_record(plan, scores),
@@ -37,7 +36,7 @@ def index_of(plan: Plan, folder: Path, store: str, tracking_uri: str | None) -> 
         tracking_uri=tracking_uri,
         samples=table["sample"].tolist(),
         subjects=table["subject"].tolist(),
-        walks=walks,
+        walks=None if cohort.walks is None else cohort.walks.tolist(),
         labels={task: codes.tolist() for task, codes in cohort.codes.items()},
         splits=[
             IndexedSplit(
@@ -48,6 +47,7 @@ def index_of(plan: Plan, folder: Path, store: str, tracking_uri: str | None) -> 
                     subset.name: None if len(rows) == len(split.test) else rows.tolist()
                     for subset, rows in split.subsets.items()
                 },
+                guesses=cohort.guesses(split.train),
             )
             for split in cohort.splits.splits
         ],
@@ -62,7 +62,8 @@ def index_of(plan: Plan, folder: Path, store: str, tracking_uri: str | None) -> 
 def _record(plan: Plan, scores: dict[Cell, list[tuple[int, str]]]) -> Record:
     study, cohort, file = plan.study, plan.cohort, plan.study.file
     dataset, splits = cohort.dataset, cohort.splits.splits
-    studied = dataset.table.drop(cohort.splits.set_aside)
+    unlisted = dataset.table["subject"].isin([name for name, _ in cohort.splits.left_out])
+    studied = dataset.table[~unlisted].drop(cohort.splits.set_aside, errors="ignore")
     subsets = {subset.name: subset for split in splits for subset in split.subsets}
     figure, some = typical(), dataset.images[:: max(1, len(dataset.images) // 64)]
     gaps = check.warnings(cohort.findings)
@@ -77,6 +78,7 @@ def _record(plan: Plan, scores: dict[Cell, list[tuple[int, str]]]) -> Record:
         subjects=studied["subject"].nunique(),
         folds=1 + max(split.fold for split in splits),
         repeats=1 + max(split.repeat for split in splits),
+        seeds=file.validation.seeds,
         seed=file.validation.seed,
         **file.statistics.model_dump(),
         paper=file.paper,
@@ -123,6 +125,7 @@ def _method(choice: Choice) -> Method:
         settings=_settings(choice.model),
         search=search,
         control=choice.control,
+        random=is_random(choice.model),
         uses_mask=getattr(choice.model, "uses_mask", False),
     )
 

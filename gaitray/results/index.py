@@ -18,6 +18,7 @@ class IndexedSplit(BaseModel):
     fold: int
     test: list[int]
     subsets: dict[str, list[int] | None]  # None for all the test rows
+    guesses: dict[str, float] = {}  # by task: the constant to beat, from the training rows
 
 
 class Index(BaseModel):
@@ -35,7 +36,8 @@ class Index(BaseModel):
     labels: dict[str, list[int]]  # positions in the record's classes, or -1
     splits: list[IndexedSplit]
     jobs: dict[str, tuple[str, list[str]]]  # by key: the kind, and the keys that it needs
-    scores: list[list[tuple[int, str]]]  # for each of the record's cells: split number and key
+    # For each of the record's cells: split number and key. A split's seeds follow one another.
+    scores: list[list[tuple[int, str]]]
     qualities: list[tuple[tuple[str, str, str, str], list[tuple[str, int]]]]
     searches: list[tuple[tuple[str, str, str, int, int], str]]
     models: list[tuple[Cell, list[tuple[int, str]]]] = []  # as `Plan.models`; format 2

@@ -1,5 +1,7 @@
 """`predictions.parquet`, from the store. One cell is in memory at a time."""
 
+from collections.abc import Iterator
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -10,10 +12,12 @@ import pyarrow.parquet as pq
 from gaitray.arrays import Array
 from gaitray.cell import Cell
 from gaitray.files import atomic
+from gaitray.jobs.ranking import BY_WALK, MAX_PROBABILITIES
 from gaitray.results.progress import Progress
+from gaitray.targets import for_every_class
+from gaitray.tasks import KINDS
 
-FORMAT = 1
-MAX_PROBABILITIES = 200  # a larger gallery keeps only each probe's best match and rank
+FORMAT = 2  # format 1 lacks `seed`
 _TEXT = pa.dictionary(pa.int32(), pa.string())
 
 
@@ -23,7 +27,7 @@ class PredictionWriter:
         index = progress.index
         self._labels = {task: np.array(codes) for task, codes in index.labels.items()}
         self._tests = [np.array(split.test) for split in index.splits]
-        self._classes = {task: pa.array(names) for task, names in index.record.classes.items()}
+        self._tasks = {name: KINDS[kind](name) for name, kind in index.record.tasks.items()}
         self._samples = pa.array(index.samples)
         self._subjects = pa.array(index.subjects).dictionary_encode()
         self._walks = pa.array(index.walks or [""]).dictionary_encode()
@@ -31,67 +35,89 @@ class PredictionWriter:
 
     def write(self, path: Path) -> dict[str, dict[str, str]]:
         """Returns the provenance of each job that it read."""
-        record = self._index.record
-        kept = [names for names in record.classes.values() if len(names) <= MAX_PROBABILITIES]
-        classes = dict.fromkeys(name for names in kept for name in names)
-        schema = pa.schema(
+        schema = self._schema()
+        text = [field.name for field in schema if field.type in (_TEXT, pa.string())]
+        with atomic(path) as scratch, pq.ParquetWriter(scratch, schema, use_dictionary=text) as out:
+            for state, scores in zip(self._index.record.cells, self._index.scores, strict=True):
+                if done := [s for s in _numbered(scores) if s[2] not in self._progress.missing]:
+                    out.write_table(self._table(state.cell, done, schema))
+        return self._made_with
+
+    def _schema(self) -> pa.Schema:
+        kinds = {task.answer_type for task in self._tasks.values()}
+        # Beside classes, numbers are plain text, which a filtered table converts at once.
+        answer = kinds.pop() if len(kinds) == 1 else pa.string()
+        classes = dict.fromkeys(name for task in self._tasks for name in self._probable(task))
+        guessed = any(split.guesses for split in self._index.splits)
+        return pa.schema(
             [
                 *((name, _TEXT) for name in Cell._fields),
                 *((name, pa.int16()) for name in ("repeat", "fold")),
-                *((name, _TEXT) for name in ("sample", "subject", "label", "predicted")),
+                *((name, _TEXT) for name in ("sample", "subject")),
+                *((name, answer) for name in ("label", "predicted")),
                 ("rank", pa.int32()),
                 ("generated", pa.bool_()),
+                ("seed", pa.int16()),
+                *[("guess", pa.float64())] * guessed,
                 *((f"p_{name}", pa.float32()) for name in classes),
             ],
             metadata={"gaitray_format": str(FORMAT)},
         )
-        text = [field.name for field in schema if field.type == _TEXT]
-        with atomic(path) as scratch, pq.ParquetWriter(scratch, schema, use_dictionary=text) as out:
-            for state, scores in zip(record.cells, self._index.scores, strict=True):
-                done = [score for score in scores if score[1] not in self._progress.missing]
-                if done:
-                    out.write_table(self._table(state.cell, done, schema))
-        return self._made_with
 
-    def _table(self, cell: Cell, scores: list[tuple[int, str]], schema: pa.Schema) -> pa.Table:
-        parts = [self._split(cell, number, key) for number, key in scores]
-        rows, values = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
-        splits, sizes = [self._index.splits[n] for n, _ in scores], [len(r) for r, _ in parts]
-        classes, label = self._index.record.classes[cell.task], self._labels[cell.task][rows]
-        own = values[np.arange(len(rows)), label][:, None]
-        # Ties are broken as argmax breaks them, so that rank 1 means exactly "predicted right".
-        ahead = (values > own) | ((values == own) & (np.arange(len(classes)) < label[:, None]))
-        by_walk = self._index.record.protocols[cell.protocol].by_walk
+    def _probable(self, task: str) -> list[str]:
+        """Returns the classes whose probabilities are kept."""
+        classes = self._index.record.classes[task]
+        kept = self._tasks[task].answer_type == _TEXT and len(classes) <= MAX_PROBABILITIES
+        return classes if kept else []
+
+    def _table(self, cell: Cell, scores: list[tuple[int, int, str]], schema: pa.Schema) -> pa.Table:
+        record, splits = self._index.record, [self._index.splits[n] for n, _, _ in scores]
+        parts = [self._counted(cell, number, key) for number, _, key in scores]
+        rows, sizes = np.concatenate([r for r, _ in parts]), [len(r) for r, _ in parts]
+        outputs = [(arrays, self._labels[cell.task][some]) for some, arrays in parts]
+        by_walk, count = record.protocols[cell.protocol].by_walk, len(rows)
         columns = {
             **{name: _text(np.zeros_like(rows), [value]) for name, value in cell._asdict().items()},
             "repeat": np.repeat([split.repeat for split in splits], sizes),
             "fold": np.repeat([split.fold for split in splits], sizes),
+            "seed": np.repeat([seed for _, seed, _ in scores], sizes),
             "sample": self._walks.take(rows) if by_walk else _text(rows, self._samples),
             "subject": self._subjects.take(rows),
-            "label": _text(label, self._classes[cell.task]),
-            "predicted": _text(values.argmax(1), self._classes[cell.task]),
-            "rank": 1 + ahead.sum(1),
-            "generated": np.full(len(rows), self._index.record.generated),
-            **{f"p_{name}": values[:, number] for number, name in enumerate(classes)},
+            "generated": np.full(count, record.generated),
+            **self._tasks[cell.task].answers(outputs, record.classes[cell.task]),
         }
-        absent = pa.nulls(len(rows), pa.float32())  # the probabilities of another task's classes
-        return pa.table([columns.get(name, absent) for name in schema.names], schema=schema)
+        if cell.task in splits[0].guesses:
+            columns["guess"] = np.repeat([split.guesses[cell.task] for split in splits], sizes)
+        if names := self._probable(cell.task):
+            values = np.concatenate([for_every_class(arrays, len(names)) for _, arrays in parts])
+            columns |= {f"p_{name}": values[:, number] for number, name in enumerate(names)}
+        # What is absent belongs to another task.
+        filled = [columns[f.name] if f.name in columns else pa.nulls(count, f.type) for f in schema]
+        return pa.table(filled, schema=schema)
 
-    def _split(self, cell: Cell, number: int, key: str) -> tuple[Array, Array]:
-        """The rows that the cell counts in a split, and their probabilities for every class."""
+    def _counted(self, cell: Cell, number: int, key: str) -> tuple[Array, dict[str, Array]]:
+        """Returns the rows that the cell counts in a split, and the job's arrays for them."""
         output, rows = self._progress.store.load(key), self._tests[number]
         self._made_with[key] = output.notes["made_with"]
         counted = self._labels[cell.task][rows] >= 0
         if (subset := self._index.splits[number].subsets[cell.subset]) is not None:
             counted &= np.isin(rows, subset)
         rows = rows[counted]
-        values = np.zeros((len(rows), len(self._index.record.classes[cell.task])), np.float32)
-        values[:, output.arrays["classes"]] = output.arrays["values"][counted]
-        if self._index.record.protocols[cell.protocol].by_walk:
-            walk = self._walks.indices.to_numpy()[rows]
-            pooled = pd.DataFrame(values).groupby(walk).mean().to_numpy(np.float32)
-            return rows[np.unique(walk, return_index=True)[1]], pooled
-        return rows, values
+        arrays = {n: a if n == "classes" else a[counted] for n, a in output.arrays.items()}
+        if not self._index.record.protocols[cell.protocol].by_walk:
+            return rows, arrays
+        walk = self._walks.indices.to_numpy()[rows]
+        first = np.unique(walk, return_index=True)[1]
+        if "values" not in arrays:
+            return rows[first], {n: arrays[BY_WALK + n][first] for n in ("predicted", "rank")}
+        pooled = pd.DataFrame(arrays["values"]).groupby(walk).mean().to_numpy(np.float32)
+        return rows[first], arrays | {"values": pooled}
+
+
+def _numbered(scores: list[tuple[int, str]]) -> Iterator[tuple[int, int, str]]:
+    """Yields each job's split number, seed number and key."""
+    for number, jobs in groupby(scores, key=lambda score: score[0]):
+        yield from ((number, seed, key) for seed, (_, key) in enumerate(jobs))
 
 
 def _text(codes: Array, words: "list[str] | pa.Array") -> pa.DictionaryArray:

@@ -39,6 +39,7 @@ class Method(BaseModel):
     search: dict[str, Any] | None = None
     control: str = ""  # if it is searched, the name of its twin at the untuned settings
     uses_mask: bool = False
+    random: bool = True  # the seed may change it
 
 
 class Record(BaseModel):
@@ -51,13 +52,14 @@ class Record(BaseModel):
     subjects: int
     folds: int
     repeats: int
+    seeds: int = 1  # fits of each random model on each split
     seed: int
     metric: Literal["balanced_accuracy", "accuracy"] = "balanced_accuracy"
     alpha: float = 0.05
     margin: float = 0.05
     paper: Literal["occlusion", "identification"] | None = None  # published figures to show
     tasks: dict[str, str]  # each one's kind
-    classes: dict[str, list[str]]  # by task
+    classes: dict[str, list[str]]  # by task; for a number, the values that it takes
     protocols: dict[str, Protocol]
     backbones: dict[str, Method]
     restorers: dict[str, Method]

@@ -6,7 +6,9 @@ import pandas as pd
 
 from gaitray.results.index import Index
 from gaitray.results.progress import Progress
+from gaitray.results.record import Record
 from gaitray.store import Store
+from gaitray.tasks import KINDS
 
 _SITE = ["model", "scope", "protocol", "repeat", "fold"]
 _MEASURES = ["state", "score", "budget", "signal", "above_chance", "reached", "seconds"]
@@ -34,7 +36,14 @@ def candidate_rows(index: Index, store: Store, key: str) -> list[dict[str, Any]]
         rows.append(
             dict(zip(_SITE, site, strict=True))
             | {"number": number, "chosen": number == notes.get("chosen")}
+            | {"metric": _metric(index.record, *site[:2])}
             | {name: candidate[name] for name in _MEASURES if name in candidate}
             | settings
         )
     return rows
+
+
+def _metric(record: Record, model: str, scope: str) -> str:
+    """Names what a search's `score` measures. Higher is always better."""
+    kind = record.tasks.get(scope.partition(" ")[0]) if model in record.backbones else None
+    return KINDS[kind].labels_type.search_metric if kind else "psnr"

@@ -40,6 +40,9 @@ class Validation(Section):
     protocol: OneOrMore[str] = Field(default=["subjects"], min_length=1)
     folds: int | OneOrMore[str] = Field(default=3, union_mode="left_to_right")
     repeats: int | None = Field(default=None, ge=1, le=1000)
+    seeds: int = Field(default=1, ge=1, le=100)
+    train: str | None = None
+    test: str | None = None
     seed: int = Field(default=0, ge=0)
     search_subjects: int = Field(default=0, ge=0)
 
@@ -55,7 +58,8 @@ class StudyFile(Section):
     note: str = ""
     include: str | None = None
     data: Data
-    tasks: OneOrMore[str | dict[str, Literal["classes"]]] = Field(min_length=1)
+    test_data: Data | None = None
+    tasks: OneOrMore[str | dict[str, Literal["classes", "number"]]] = Field(min_length=1)
     occlusions: Entries = []
     restoration: Restoration = Restoration(modes=["none"])
     backbones: Entries = Field(min_length=1)

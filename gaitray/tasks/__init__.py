@@ -3,13 +3,14 @@
 from gaitray.tasks.base import Task
 from gaitray.tasks.classes import Classes
 from gaitray.tasks.identity import Identity
+from gaitray.tasks.numbers import YEARS, Number
 from gaitray.tasks.scores import Scores
 
 __all__ = ["KINDS", "Scores", "Task", "kind_of"]
 
-KINDS: dict[str, type[Task]] = {task.kind: task for task in (Classes, Identity)}
+KINDS: dict[str, type[Task]] = {task.kind: task for task in (Classes, Number, Identity)}
 
 
 def kind_of(name: str) -> str:
     """Returns the kind of a task that the study file gives by its name alone."""
-    return Identity.kind if name == Identity.kind else Classes.kind
+    return {Identity.kind: Identity.kind, YEARS: Number.kind}.get(name, Classes.kind)

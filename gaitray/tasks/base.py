@@ -10,9 +10,13 @@ import pyarrow as pa
 from natsort import natsorted
 
 from gaitray.arrays import Array
+from gaitray.data.spelling import match_key, some
 from gaitray.stats import Arm
-from gaitray.stats.design import METRICS, Metric
+from gaitray.stats.design import METRICS, Metric, weighted_accuracy
+from gaitray.targets import Labels, ranked
 from gaitray.tasks.scores import Scores
+
+Scored = tuple[dict[str, Array], Array]  # a scoring job's arrays, and its samples' `targets`
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,8 @@ class Task(ABC):
 
     kind: ClassVar[str]
     split_rule: ClassVar[staticmethod]  # a `protocols.SplitRule`
+    labels_type: ClassVar[type[Labels]] = Labels
+    answer_type: ClassVar[pa.DataType] = pa.dictionary(pa.int32(), pa.string())  # of `predicted`
     stratifies: ClassVar[bool] = True  # subjects set aside keep the shares of its labels
     needs_new_subjects: ClassVar[bool] = True  # a subject who was trained on is never scored
     metrics: ClassVar[tuple[str, ...]] = METRICS[::-1]  # its columns of cells.csv
@@ -46,6 +52,62 @@ class Task(ABC):
         """Returns the classes, and each sample's position among them, or -1 without a label."""
         classes = natsorted(labels.dropna().unique())
         return classes, pd.Index(classes).get_indexer(labels).astype(np.int32)
+
+    def model_refusal(self, model: object) -> str:
+        """Says why this backbone cannot learn it, or nothing."""
+        return ""
+
+    def transfer_refusal(self, taught: pd.Series, tested: pd.Series) -> str:
+        """Says why a fixed split's test labels do not suit its training labels, or nothing."""
+        return ""
+
+    def labels(self, codes: Array, classes: list[str]) -> Labels:
+        """Returns what jobs are told of the samples with these `targets`."""
+        return Labels(codes)
+
+    def strata(self, labels: pd.Series) -> pd.Series:
+        """Returns the groups of which each fold gets an equal share."""
+        return labels
+
+    def guess(self, taught: Labels, subject: pd.Series) -> float | None:
+        """Returns the constant to beat, for a task that keeps one beside its predictions."""
+        return None
+
+    def answers(self, outputs: list[Scored], classes: list[str]) -> dict[str, pa.Array]:
+        """Turns the outputs of a cell's jobs into columns of predictions.parquet."""
+        found = [arrays if "rank" in arrays else ranked(arrays, truth) for arrays, truth in outputs]
+        label, names = np.concatenate([truth for _, truth in outputs]), pa.array(classes)
+        predicted, rank = (np.concatenate([one[n] for one in found]) for n in ("predicted", "rank"))
+        return {
+            "label": pa.DictionaryArray.from_arrays(label.astype(np.int32), names),
+            "predicted": pa.DictionaryArray.from_arrays(predicted, names),
+            "rank": pa.array(rank),
+        }
+
+    def new_answers(
+        self, arrays: dict[str, Array], typed: pd.Series, classes: list[str]
+    ) -> tuple[pd.DataFrame, dict[str, pd.Series]]:
+        """Returns the columns of `predict`'s table and, by reason, labels that cannot be scored."""
+        known = np.array(classes)[arrays["classes"]].tolist()
+        spelt = {match_key(name): name for name in known}
+        label = typed.map(lambda name: spelt.get(match_key(name), name), na_action="ignore")
+        table = pd.DataFrame(arrays["values"], columns=[f"p_{name}" for name in known])
+        answers = pd.DataFrame(
+            {"label": label, "predicted": np.take(known, table.values.argmax(1))}
+        )
+        return answers.join(table), {f"the label is none of {some(known)}": ~label.isin(known)}
+
+    def measure(self, table: pd.DataFrame) -> dict[str, float]:
+        """Returns each metric of one model's table of `subject`, `label` and `predicted`."""
+        judged = (table["label"] == table["predicted"]), table["subject"], table["label"]
+        return {name: weighted_accuracy(*judged, name) for name in METRICS[::-1]}
+
+    def describe(self, predicted: pd.Series) -> str:
+        """Sums up predictions in a few words."""
+        return some(f"{name} {count:,}" for name, count in predicted.value_counts().items())
+
+    def format(self, score: float) -> str:
+        return f"{score:.1%}"
 
     @abstractmethod
     def score(self, rows: pa.Table, metric: Metric, detailed: bool) -> Scores:

@@ -7,6 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gaitray.data.spelling import some
 from gaitray.protocols import cross_validation
 from gaitray.stats.design import Metric, encode
 from gaitray.stats.inputs import KEYS, Layout
@@ -28,9 +29,8 @@ class Classes(Task):
             return f"'{self.name}' needs two classes, and the data has {len(names)}."
         if not declared and self.name not in _ALWAYS_CLASSES and _are_measurements(names):
             return (
-                f"'{self.name}' holds {len(names)} different numbers, and predicting a number is "
-                f"not supported. Group them in a column of their own or, if each number is a "
-                f"class, write the task as {{{self.name}: classes}}."
+                f"'{self.name}' holds {len(names)} different numbers. To predict the number, write "
+                f"the task as {{{self.name}: number}}; if each is a class, {{{self.name}: classes}}."
             )
         if len(names) > MAX_CLASSES:
             return (
@@ -38,6 +38,14 @@ class Classes(Task):
                 "group them."
             )
         return ""
+
+    def transfer_refusal(self, taught: pd.Series, tested: pd.Series) -> str:
+        if not (new := sorted(set(tested) - set(taught))):
+            return ""
+        return (
+            f"'{self.name}' is tested on {some(new)}, but trained only on "
+            f"{some(sorted(set(taught)))}: spell the classes alike, or leave those out with `where`."
+        )
 
     def score(self, rows: pa.Table, metric: Metric, detailed: bool) -> Scores:
         keys, (known, layout) = rows.select(KEYS), self._last_layout

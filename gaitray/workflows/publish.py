@@ -90,9 +90,9 @@ def _plan_digest(index: Index) -> str:
     """Hashes what the tables describe. A plan of format 1 keeps the hash that it had then."""
     later: dict[str, Any] = {"provenance": True}
     if index.format == 1:
-        models = {"__all__": {"control"}}
+        models = {"__all__": {"control", "random"}}
         later |= {"tasks": True, "protocols": True, "cells": {"__all__": {"subset"}}}
-        later |= {"backbones": models, "restorers": models}
+        later |= {"backbones": models, "restorers": models, "seeds": True}
     described = index.record.model_copy(update={"format": index.format}).model_dump_json(
         exclude=later
     )

@@ -38,10 +38,17 @@ def test_it_runs(name, tmp_path):
     table = table.assign(
         sequence=WALKS * 12, condition=[walk[:2] for walk in WALKS] * 12, view="090"
     )
+    table["age"] = table["age"].map({"child": 9, "adult": 30, "senior": 70})
     table.to_csv(tmp_path / "data/manifest.csv", index=False)
     study["data"] = {"path": "data", "size": 32, "where": study["data"].get("where", {})}
     study["backbones"] = shrunk(study["backbones"])
-    study["validation"] |= {"repeats": 1, "folds": 2}
+    study["validation"] |= {"repeats": 1, "seeds": 1}
+    if "train" in study["validation"]:
+        for side, start in ("train", 0), ("test", 1):
+            (path := tmp_path / study["validation"][side]).parent.mkdir(exist_ok=True)
+            path.write_text("\n".join(table["subject"].unique()[start::2]))
+    else:
+        study["validation"]["folds"] = 2
     if "restoration" in study:
         study["occlusions"] = ["topB"]
         study["restoration"]["methods"] = shrunk(study["restoration"]["methods"])

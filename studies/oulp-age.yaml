@@ -5,7 +5,7 @@ name: oulp-age
 data:
   path: OULP-Age/GEI
   labels: OULP-Age/labels.csv  # ID, Age, Gender
-tasks: [age_years, gender]
+tasks: [age, gender]
 occlusions: [block, component]
 restoration:
   modes: [none, general]

@@ -34,7 +34,7 @@ class Rank(Job):
         return self.scores.uses_gpu
 
     @property
-    def needs(self) -> tuple[Job, ...]:  # type: ignore[override]
+    def needs(self) -> tuple[Job, ...]:
         return self.scores.needs
 
     def run(self, runner: JobRunner) -> Output:

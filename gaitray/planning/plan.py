@@ -55,7 +55,7 @@ def make_plan(study: Study, cohort: Cohort, feature_gb: float) -> Plan:
     ) > MAX_SCORES:
         raise study.document.error(
             (),
-            f"its cells times its splits and seeds are {size:,.0f}, over the limit of {MAX_SCORES:,}.",
+            f"its cells, splits and seeds make {size:,.0f}, over the limit of {MAX_SCORES:,}.",
         )
     specs = ModelSpecs(study, cohort, feature_gb * 1e9)
     jobs: dict[str, Job] = {}

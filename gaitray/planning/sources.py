@@ -35,9 +35,9 @@ def load_data(study: Study, cache: Path | None) -> tuple[Dataset, int]:
     return _joined(dataset, tested), len(dataset.table)
 
 
-def _origin(study: Study, source: Data) -> Path | int:
+def _origin(study: Study, source: Data) -> Path | tuple[int, int]:
     if source.path == "generated":
-        return source.generated.seed
+        return source.generated.seed, source.generated.subjects
     path = study.document.resolve(source.path)
     return path.parent if path.name == "manifest.csv" else path
 

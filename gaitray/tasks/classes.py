@@ -30,7 +30,7 @@ class Classes(Task):
         if not declared and self.name not in _ALWAYS_CLASSES and _are_measurements(names):
             return (
                 f"'{self.name}' holds {len(names)} different numbers. To predict the number, write "
-                f"the task as {{{self.name}: number}}; if each is a class, {{{self.name}: classes}}."
+                f"the task as {{{self.name}: number}}; for classes, {{{self.name}: classes}}."
             )
         if len(names) > MAX_CLASSES:
             return (
@@ -44,7 +44,7 @@ class Classes(Task):
             return ""
         return (
             f"'{self.name}' is tested on {some(new)}, but trained only on "
-            f"{some(sorted(set(taught)))}: spell the classes alike, or leave those out with `where`."
+            f"{some(sorted(set(taught)))}: spell the classes alike, or drop those with `where`."
         )
 
     def score(self, rows: pa.Table, metric: Metric, detailed: bool) -> Scores:

@@ -12,7 +12,7 @@ from gaitray.errors import InputError
 from gaitray.jobs import ranking
 from gaitray.planning import split_jobs
 from gaitray.results import predictions as writer
-from tests.helpers import perform, planned, predictions, write_geis, write_study
+from tests.helpers import SMALL, perform, planned, predictions, write_geis, write_study
 
 IDS = [f"g{number:02}" for number in range(1, 25)]
 TRAIN, TEST = IDS[:14], IDS[14:]
@@ -175,7 +175,7 @@ def test_test_data_is_other_people(task, tmp_path):
 
 def test_test_data_that_overlaps_is_refused(tmp_path):
     with pytest.raises(InputError, match="another `seed`"):
-        planned(write_study(tmp_path, test_data={"path": "generated"}, validation={}))
+        planned(write_study(tmp_path, test_data=SMALL["data"], validation={}))
     with pytest.raises(InputError, match="is the same image as"):
         planned(write_study(tmp_path, test_data=own_data(tmp_path), validation={}))
 

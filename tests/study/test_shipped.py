@@ -44,9 +44,11 @@ def test_it_runs(name, tmp_path):
     study["backbones"] = shrunk(study["backbones"])
     study["validation"] |= {"repeats": 1, "seeds": 1}
     if "train" in study["validation"]:
-        for side, start in ("train", 0), ("test", 1):
+        people = table.drop_duplicates("subject")
+        for again, ids in people["subject"].groupby(people.duplicated(["age", "gender"])):
+            side = "test" if again else "train"
             (path := tmp_path / study["validation"][side]).parent.mkdir(exist_ok=True)
-            path.write_text("\n".join(table["subject"].unique()[start::2]))
+            path.write_text("\n".join(ids))
     else:
         study["validation"]["folds"] = 2
     if "restoration" in study:

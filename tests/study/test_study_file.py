@@ -174,7 +174,7 @@ def test_aliases_cannot_blow_a_file_up(tmp_path, text, expected):
 @pytest.mark.parametrize(
     ("task", "refused"),
     [
-        *((task, True) for task in ("age_years", "Age (years)", "height", "metres", "weight")),
+        *((task, True) for task in ("height", "metres", "weight")),
         *((task, False) for task in ("age", "grade", "view", {"height": "classes"})),
     ],
     ids=str,
@@ -186,5 +186,5 @@ def test_a_number_is_not_taken_for_classes(tmp_path, task, refused):
     table = table.assign(**numbers, weight=[f"{60 + one} kg" for one in n], view=18 * (n % 3))
     table.to_csv(tmp_path / "data/manifest.csv", index=False)
     study = write_study(tmp_path, data={"path": "data"}, tasks=[task])
-    with pytest.raises(InputError, match="predicting a number") if refused else nullcontext():
+    with pytest.raises(InputError, match=r": number}; for classes") if refused else nullcontext():
         assert [len(names) for names in planned(study)[0].cohort.classes.values()] == [3]

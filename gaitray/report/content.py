@@ -33,8 +33,8 @@ class Table:
     def text(self) -> list[list[str]]:
         return [[e if isinstance(e, str) else e.text for e in row] for row in self.rows]
 
-    def frame(self) -> pd.DataFrame:
-        """Gives numbers as numbers, and an interval as two more columns."""
+    def frame(self, note: str) -> pd.DataFrame:
+        """Gives numbers as numbers, an interval as two more columns, and the note as the last."""
         columns = []
         for name, entries in zip(self.header, self._columns, strict=True):
             values = [getattr(e, "value", getattr(e, "text", e)) for e in entries]
@@ -44,7 +44,7 @@ class Table:
                 for end, suffix in enumerate(("low", "high")):
                     values = [pair and pair[end] for pair in bounds]
                     columns.append(pd.Series(values, name=f"{name} {suffix}"))
-        return pd.concat(columns, axis=1)
+        return pd.concat([*columns, pd.Series([note] * len(self.rows), name="note")], axis=1)
 
     @property
     def _columns(self) -> list[Row]:

@@ -54,15 +54,16 @@ def wrapped(label: str, width: int = 28) -> str:
 
 
 def render(figure: Figure, caveat: str) -> Picture:
-    """Draws a figure. The title and the caveat are in its footer, so they travel with it."""
+    """Draws a figure. Its title, note and caveat are in its footer, so they travel with it."""
     from matplotlib import style
     from matplotlib.figure import Figure as Canvas
     from matplotlib.text import Text
 
-    footer = wrapped(f"{figure.title}. {caveat}", int(figure.inches[0] * _CHARACTERS_AN_INCH))
+    width, height = figure.inches
+    footer = wrapped(f"{figure.title}. {figure.note} {caveat}", int(width * _CHARACTERS_AN_INCH))
     files = {}
     with style.context(["default", _STYLE]):  # whatever the user's matplotlibrc says
-        canvas = Canvas(figure.inches, layout="constrained")
+        canvas = Canvas((width, height + 0.11 * footer.count("\n")), layout="constrained")
         figure.draw(canvas)
         label = canvas.supxlabel(footer, x=0.01, ha="left", fontsize=7, color="0.35")
         for text in canvas.findobj(Text):

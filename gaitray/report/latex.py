@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import cache, lru_cache
 from math import ceil
 
 from gaitray.report import layout
@@ -85,12 +86,13 @@ def _part(content: Table, caption: str, name: str) -> str:
     return "\n".join([opening, *first, *head, *body, r"\end{tabular}}", r"\end{table}", ""])
 
 
+@lru_cache(maxsize=4096)
 def _entry(text: str, width: float, numeric: bool, place: str) -> str:
     """Wraps what is wider than its column, and lets a word break if it alone is."""
-    words = [
+    words = (
         r"\allowbreak{}".join(map(escape, word)) if layout.ems(word) > width else escape(word)
         for word in text.split()
-    ]
+    )
     wraps = layout.ems(text) > width
     typeset = " ".join(words) if wraps else escape(text)
     if numeric and place == "t":
@@ -101,6 +103,7 @@ def _entry(text: str, width: float, numeric: bool, place: str) -> str:
     )
 
 
+@cache
 def _character(character: str) -> str:
     if character in _ESCAPES or _IN_PDFLATEX.match(character):
         return _ESCAPES.get(character, character)

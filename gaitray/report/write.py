@@ -60,9 +60,7 @@ def _write_tables(folder: Path, names: dict[Table, str], note: str) -> None:
     """Replaces the last report's tables. Each file has the caveat, since it may travel alone."""
     renew(folder, ["all.tex", *(f"{n}.{kind}" for n in names.values() for kind in ("csv", "tex"))])
     for table, name in names.items():
-        frame = table.frame()
-        frame.insert(frame.shape[1], "note", f"{table.title}. {note}".strip(), True)
-        write_csv(folder / f"{name}.csv", frame)
+        write_csv(folder / f"{name}.csv", table.frame(f"{table.title}. {note}".strip()))
         write_text(folder / f"{name}.tex", latex.table(table, name, note))
     write_text(folder / "all.tex", latex.document(names.values(), note))
 

@@ -40,7 +40,8 @@ def plan(interval: Interval, power: float = 0.8) -> Plan:
         ),
     )
     # Shrinking one part can cost degrees of freedom, but a larger study knows no less.
-    return Plan(detectable(now), *(min(detectable(now), detectable(v)) for v in larger))
+    today = detectable(now)
+    return Plan(today, *(min(today, detectable(variance)) for variance in larger))
 
 
 def _halved(part: Part) -> Part:

@@ -145,7 +145,7 @@ def test_figures_and_the_opening_table_keep_to_the_best_few_backbones(tmp_path):
         return results, {p.name: Image.open(p).size for p in results.folder.glob("figures/*.png")}
 
     (_, few), (results, many) = study(8), study(24)
-    assert few == many and len(many) == 2
+    assert len(many) == 2 and all(many[n] == pytest.approx(few[n], rel=0.1) for n in many)
     glance = pd.read_csv(results.folder / "tables/at-a-glance.csv")
     assert glance["backbone"].tolist() == list(range(66, 74))
     assert results.verdicts["question"].str.startswith("worst").sum() == 24

@@ -65,7 +65,10 @@ def said(verdict: str) -> str:
 
 
 def judged(found: Verdict) -> Judgement:
-    return Judgement(": ".join(filter(None, [said(found.verdict), found.reason])), [found])
+    reason = found.reason
+    for holds in HOLDS.values():  # a contradicted claim's reason ends in another verdict
+        reason = reason.replace(holds, f"is {said(holds)}")
+    return Judgement(": ".join(filter(None, [said(found.verdict), reason])), [found])
 
 
 def capital(text: str) -> str:

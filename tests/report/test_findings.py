@@ -273,13 +273,15 @@ def test_the_methods_name_the_models_occlusions_and_scopes(tmp_path):
     variants = {
         f"knn[neighbours={n}]": Method(kind="knn", settings={"neighbours": n}) for n in (1, 3)
     }
-    own = {"mine": Method(kind="mine", settings={"depth": 2, "unset": None})}
+    search = {"trials": 5, "space": {"rate": {}}}
+    own = {"mine": Method(kind="mine", settings={"depth": 2, "rate": 1, "no": None}, search=search)}
     cells = grid(["gender"], variants | own, ["lh", "topB"], ["none", "specific"], ["linear"])
     write_report(results := simulate(tmp_path, cells, backbones=variants | own, note="To do."))
     [methods] = re.findall("<h2>Methods</h2>\\s*<p>(.*?)</p>", page(results))
     for part in (
         "nearest-neighbour classifier (knn[neighbours=1] and knn[neighbours=3]; neighbours 1 or 3)",
-        "the model mine (mine; depth 2)",
+        "the model mine (mine; depth 2, rate searched)",
+        "linear was told which region was hidden",
         "lh (left hand, ",
         "topB (band 2 of 5 from the top, ",
         "ridge regression from the visible pixels (linear)",

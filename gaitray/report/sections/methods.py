@@ -58,13 +58,17 @@ def _models(models: dict[str, Method]) -> str:
     phrases = []
     for kind, names in grouped(models, lambda name: models[name].kind).items():
         what, *keys = _MODELS.get(kind, (f"the model {kind}", *models[names[0]].settings))
-        own = [models[name].settings for name in names]
+        own = [_settings(models[name]) for name in names]
         keys += [key for key in own[0] if any(other.get(key) != own[0][key] for other in own)]
         values = {key: distinct(_value(settings.get(key)) for settings in own) for key in keys}
         given = [f"{k.replace('_', ' ')} {' or '.join(v)}" for k, v in values.items() if any(v)]
         label = _all(names) if len(names) < 4 else f"{len(names)} variants of {kind}"
         phrases.append(f"{what} ({'; '.join(filter(None, [label, ', '.join(given)]))})")
     return _all(phrases)
+
+
+def _settings(model: Method) -> dict[str, object]:
+    return model.settings | dict.fromkeys((model.search or {}).get("space", ()), "searched")
 
 
 def _value(value: object) -> str:
@@ -105,7 +109,8 @@ def _design(study: Analysis) -> Iterator[str]:
             f"data only, once for {_all(_MODES[cell.mode] for cell in restored)}."
         )
         masked = [name for name, method in record.restorers.items() if method.uses_mask]
-        yield f"The mask of the hidden region was given to {_all(masked) or 'no restorer'}."
+        told = _all(masked) + (" were" if masked[1:] else " was") if masked else "no restorer was"
+        yield f"Of these, {told} told which region was hidden."
         apart = record.settings.get("restoration", {}).get("cross_fit", 1) > 1
         if apart and any(cell.train_on == "matched" for cell in restored):
             yield "No training image was restored by a restorer that had seen its subject."

@@ -10,7 +10,7 @@ from gaitray.arrays import Array
 from gaitray.cell import Cell
 
 IMPROVING = "still improving"
-_LEVEL = "levelled off"
+_LEVEL = "no longer improving"
 _QUESTION = "training loss at the last step"
 _PARTS = 5
 _LEAST_FALL = 0.03  # of the loss's height above zero where training began
@@ -26,13 +26,13 @@ def loss_curves(curves: pd.DataFrame) -> dict[Cell, pd.Series]:
 
 
 def convergence(curves: dict[Cell, pd.Series]) -> Iterator[Verdict]:
-    """Judges each curve by how far it fell from its fourth fifth to its last."""
+    """Judges each curve by how far it went from its fourth fifth to its last."""
     for model, curve in curves.items():
         if len(curve) >= _PARTS:
             first, *_, before, last = np.array_split(curve.to_numpy(), _PARTS)
             fall = float(before.mean() - last.mean())
             least = max(_LEAST_FALL * abs(first.mean()), 2 * _noise(before, last))
-            detail = f"it fell from {before.mean():.3g} to {last.mean():.3g} in the last fifth"
+            detail = f"it went from {before.mean():.3g} to {last.mean():.3g} in the last fifth"
             yield Verdict(_QUESTION, model, IMPROVING if fall > least else _LEVEL, "", detail, fall)
 
 

@@ -86,7 +86,9 @@ def status(folder: str | Path) -> Progress:
         folder: A study's output folder, even while it runs.
     """
     from gaitray.results.folder import OutputFolder
+    from gaitray.tracking.local import stop_abandoned_runs
 
+    stop_abandoned_runs(Path(folder))
     return OutputFolder(Path(folder)).progress()
 
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import socket
 import subprocess
 import sys
 import time
@@ -99,6 +100,11 @@ def mlflow_runs(uri, kind="cell"):
     client = connect(uri if isinstance(uri, str) else local_uri(uri / "mlflow.db"))
     experiments = [experiment.experiment_id for experiment in client.search_experiments()]
     return client.search_runs(experiments, f"tags.kind = '{kind}'")
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
 
 
 def wait_for(condition, seconds=300):

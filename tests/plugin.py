@@ -39,6 +39,7 @@ class Centroid(Classifier):
         for step in range(1, 10):
             weights = {"means": means + rng.normal(0, self.noise, means.shape)}
             time.sleep(self.step_seconds)
+            context.log("loss", step, self.noise / step)
             context.report(step / 9, self.predictor(weights, context))
         return weights
 

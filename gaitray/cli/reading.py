@@ -28,9 +28,11 @@ def compare(
     print(api.compare(folder, first, second))
 
 
-def ui(folder: Folder, port: Annotated[int, Option(min=1, max=65535)] = 5000) -> None:
-    """Open a study in the MLflow UI, on this machine only."""
-    from gaitray.tracking.local import serve
+def ui(
+    folder: Folder, port: Annotated[int, Option(min=1, max=65535, help="On 127.0.0.1.")] = 5000
+) -> None:
+    """Open a study in the MLflow UI, even while it runs. Only this machine can reach it."""
+    from gaitray.tracking.ui import serve
 
     serve(folder.resolve(), port)
 

@@ -43,6 +43,10 @@ class PredictionWriter:
                     out.write_table(self._table(state.cell, done, schema))
         return self._made_with
 
+    def table(self, cell: Cell, scores: list[tuple[int, str]]) -> pa.Table:
+        """Returns a cell's rows for some whole splits, given as in `Index.scores`."""
+        return self._table(cell, list(_numbered(scores)), self._schema())
+
     def _schema(self) -> pa.Schema:
         kinds = {task.answer_type for task in self._tasks.values()}
         # Beside classes, numbers are plain text, which a filtered table converts at once.

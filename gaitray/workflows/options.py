@@ -5,8 +5,7 @@ from pathlib import Path
 
 from gaitray.errors import InputError
 from gaitray.planning import FEATURE_GB
-
-_TRACKERS = ("http://", "https://", "sqlite:///", "postgresql", "mysql", "mssql", "databricks")
+from gaitray.uris import check_tracking_uri
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,5 +24,4 @@ class Options:
     def __post_init__(self) -> None:
         if (self.workers is not None and self.workers < 1) or (self.gpus or 0) < 0:
             raise InputError("`workers` must be at least 1, and `gpus` at least 0.")
-        if self.tracking_uri and not self.tracking_uri.startswith(_TRACKERS):
-            raise InputError("--tracking-uri must be like http://HOST:5000, or a database's URI.")
+        check_tracking_uri(self.tracking_uri)

@@ -1,5 +1,6 @@
 """From the store to its views: the tables, the report and MLflow."""
 
+import os
 from contextlib import closing
 from importlib.metadata import version
 from pathlib import Path
@@ -13,6 +14,7 @@ from gaitray.results.index import Index
 from gaitray.results.progress import Progress
 from gaitray.results.tables import Results
 from gaitray.tracking.process import TrackerProcess
+from gaitray.uris import check_tracking_uri, without_password
 
 _PRODUCTS = ("predictions.parquet", "cells.csv", "comparisons.csv", "report.html")
 
@@ -26,14 +28,17 @@ def publish(
         last = folder.publication()
         if last and _has_products(folder) and last.plan == now.plan and last.done > now.done:
             # The store is absent or damaged, so the tables hold more than it does.
-            with tracker.logging_after(last.stamp):
-                return _signed(_write_report(Results(folder.path)), folder)
-        with tracker.logging_after(now.stamp):
-            if last and is_published(folder, progress) and not anew:
-                return _signed(last.summary, folder)
-            folder.note_publication(None)
-            now.summary = _write_report(collect(progress, folder.path))
-            folder.note_publication(now)
+            with tracker.syncing(last, anew=True):
+                last.summary = _write_report(Results(folder.path))
+            now = last
+        elif last and not anew and is_published(folder, progress):
+            with tracker.syncing(last, anew=False):
+                now = last
+        else:
+            with tracker.syncing(now, anew=True):
+                folder.note_publication(None)
+                now.summary = _write_report(collect(progress, folder.path))
+                folder.note_publication(now)
     return _signed(now.summary, folder)
 
 
@@ -49,10 +54,10 @@ def report(path: Path, tracking_uri: str | None = None) -> str:
     """Writes the views of a run, finished or not, or of an export. Returns the summary."""
     folder = OutputFolder(path.resolve())
     if folder.has_plan():
-        progress = folder.progress().verified()
-        uri = tracking_uri or progress.index.tracking_uri
+        progress = folder.progress()
+        check_tracking_uri(uri := tracking_uri or _last_tracker(progress.index))
         with closing(TrackerProcess(folder, uri)) as tracker:
-            return publish(folder, progress, tracker, anew=True)
+            return publish(folder, progress.verified(), tracker, anew=True)
     return _signed(_write_report(current_results(path)), folder)
 
 
@@ -72,6 +77,12 @@ def current_results(path: Path) -> Results:
             f"{path} lacks predictions.parquet: `gaitray report` or `export` writes it."
         )
     return results
+
+
+def _last_tracker(index: Index) -> str | None:
+    """The plan keeps no password, but MLflow's own variable may hold the whole address."""
+    usual = os.environ.get("MLFLOW_TRACKING_URI", "")
+    return usual if without_password(usual) == index.tracking_uri else index.tracking_uri
 
 
 def _publication(progress: Progress) -> Publication:

@@ -3,7 +3,7 @@
 import time
 from contextlib import closing
 
-from gaitray.cluster.events import Event, Failed
+from gaitray.cluster.events import Event, Failed, Listener
 from gaitray.data import check
 from gaitray.display import Display
 from gaitray.errors import UnfinishedError
@@ -26,7 +26,8 @@ def run(source: Source, options: Options) -> tuple[Results, str]:
     """Runs whatever is missing. Returns the results and a summary of the findings."""
     study, display = read_study(source), Display()
     folder = folder_of(study, options)
-    with folder.claimed(), closing(TrackerProcess(folder, options.tracking_uri)) as tracker:
+    tracker = TrackerProcess(folder, options.tracking_uri, display.tell)
+    with folder.claimed(), closing(tracker):
         plan, progress = plan_study(study, folder, options, cached=True)
         index, store = progress.index, progress.store
         folder.adopt(index, named=options.out is not None)
@@ -37,11 +38,13 @@ def run(source: Source, options: Options) -> tuple[Results, str]:
         told = [check.summary(plan.cohort.findings), *plan.cohort.splits.gaps[:10], str(progress)]
         display.tell("\n".join(told))
         if progress.missing:
+            tracker.before_sweep()
             for backbone in study.backbones.values():
                 backbone.model.check(study.file.data.size)
-            tracker.start()  # it loads while Ray does
+            tracker.follow(progress.stored)
             with closing(_FailureLog(folder, index)) as failures:
-                tally = execute(plan, progress.missing, store, folder, options, display, [failures])
+                listeners: list[Listener] = [failures, tracker]
+                tally = execute(plan, progress.missing, store, folder, options, display, listeners)
             progress = Progress(index, store, progress.stored | tally.done)
         write_examples(plan, progress, folder.path / "examples")
         summary = publish(folder, progress, tracker)

@@ -1,11 +1,16 @@
-import socket
-import urllib.request
-from contextlib import suppress
-
 import pandas as pd
 import pytest
 
-from tests.helpers import PLUGIN, gaitray, mlflow_runs, perform, predictions, stored, write_study
+from tests.helpers import (
+    PLUGIN,
+    free_port,
+    gaitray,
+    mlflow_runs,
+    perform,
+    predictions,
+    stored,
+    write_study,
+)
 
 
 class Sweep:
@@ -64,15 +69,4 @@ def sweep(tmp_path):
 
 @pytest.fixture
 def port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
-
-
-@pytest.fixture
-def answers(port):
-    def answers():
-        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        with suppress(OSError):
-            return direct.open(f"http://127.0.0.1:{port}/health", timeout=5).status == 200
-
-    return answers
+    return free_port()

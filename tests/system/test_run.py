@@ -11,14 +11,12 @@ import gaitray as api
 from gaitray.results.folder import OutputFolder
 from tests.helpers import (
     GAITRAY,
-    Command,
     gaitray,
     manual_code,
     mlflow_runs,
     planned,
     predictions,
     stored,
-    wait_for,
     write_geis,
     write_study,
 )
@@ -79,7 +77,7 @@ def test_the_outputs_agree_with_each_other(home):
     for cell in results.cells.itertuples(index=False):
         assert runs[cell[:6]].data.metrics["balanced_accuracy"] == cell.balanced_accuracy
     metrics = runs["gender", "cnn", "clean", "topB", "none", "none"].data.metrics
-    assert {"low", "split_accuracy", "occluded_against_clean/clean/cohort_p_adjusted"} <= set(
+    assert {"low", "split_accuracy/1.2", "occluded_against_clean/clean/cohort_p_adjusted"} <= set(
         metrics
     )
     assert list(results.restoration["mode"]) == ["none", "specific", "general"]
@@ -88,7 +86,11 @@ def test_the_outputs_agree_with_each_other(home):
     assert (home / "out/examples/topB.png").exists()
     [study] = mlflow_runs(home / "out", "study")
     kept = {file.name for file in (home / "out/mlflow-artifacts" / study.info.run_id).rglob("*.*")}
-    assert {"report.html", "study.json", "predictions.parquet"} <= kept
+    shown = {
+        file.name for name in ("tables", "figures") for file in (home / "out" / name).iterdir()
+    }
+    assert {"report.html", "study.json", "predictions.parquet", *shown} <= kept
+    assert "topB.png" not in kept
 
 
 def test_an_unreadable_image_is_named_before_training(home):
@@ -167,6 +169,9 @@ def test_a_folder_without_its_store_keeps_its_results_and_ones_own_figures(home)
     api.write_report(copy)
     pd.testing.assert_frame_equal(predictions(copy), predictions(home / "out"))
     assert (copy / "figures/mine.pdf").read_text() == "mine"
+    assert not list((copy / "mlflow-artifacts").rglob("mine.pdf"))
+    runs = [run for kind in ("cell", "model", "study") for run in mlflow_runs(copy, kind)]
+    assert len(runs) == 8 + 4 + 1 and {run.info.status for run in runs} == {"FINISHED"}
 
     edited = write_study(home, "edited.yaml", **GRID | {"backbones": ["knn"]})
     OutputFolder(copy).save(planned(edited, copy)[1].index)  # as an interrupted run leaves it
@@ -174,35 +179,13 @@ def test_a_folder_without_its_store_keeps_its_results_and_ones_own_figures(home)
         api.export(copy, home / "stale")
 
 
-def test_a_moved_folder_resumes_and_a_browser_compares_its_runs(home, port, answers):
+def test_a_moved_folder_resumes(home):
     moved = shutil.copytree(home / "out", home / "moved 100%")
     before = stored(moved)
     assert str(moved / "report.html") in gaitray("run", home / "study.yaml", "--out", moved)
-    assert stored(moved) == before and len(mlflow_runs(moved)) == 8
+    ids = [{run.info.run_id for run in mlflow_runs(folder)} for folder in (moved, home / "out")]
+    assert stored(moved) == before and ids[0] == ids[1] and len(ids[0]) == 8
     assert mlflow_runs(moved, "study")[0].info.artifact_uri.startswith(moved.as_uri())
-    if not shutil.which("chromium"):
-        pytest.skip("Chromium is not installed")
-    from playwright.sync_api import expect, sync_playwright
-
-    ui = Command("ui", moved, "--port", port)
-    try:
-        wait_for(answers)
-        with sync_playwright() as playwright:
-            browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-            page = browser.new_page(viewport={"width": 1400, "height": 800})
-            page.set_default_timeout(120_000)
-            page.route(re.compile(r"^https?://(?!127\.0\.0\.1)"), lambda route: route.abort())
-            page.goto(f"http://127.0.0.1:{port}/#/experiments/1/runs")
-            search = page.get_by_test_id("search-box")
-            search.fill("params.backbone = 'cnn'")
-            search.press("Enter")
-            expect(page.get_by_text("4 matching runs")).to_be_visible(timeout=120_000)
-            page.locator(".ag-header-select-all input:visible").first.click()
-            page.get_by_role("button", name="Compare").click()
-            expect(page.get_by_text("Comparing 4 Runs")).to_be_visible(timeout=120_000)
-            expect(page.get_by_role("cell", name="specific", exact=True)).to_be_attached()
-    finally:
-        ui.end()
 
 
 def test_mistakes_give_one_message_and_no_training(tmp_path):

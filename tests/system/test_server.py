@@ -7,11 +7,12 @@ import pytest
 
 from gaitray import InputError, load_results
 from gaitray.tracking.client import connect
+from gaitray.tracking.ui import answers
 from tests.helpers import ROOT, Command, gaitray, mlflow_runs, predictions, wait_for
 
 
 @pytest.fixture
-def start_server(tmp_path, port, answers):
+def start_server(tmp_path, port):
     servers = []
 
     def start():
@@ -20,7 +21,7 @@ def start_server(tmp_path, port, answers):
         quiet = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_MODEL_CATALOG_URI": ""}
         program = ["sh", "-c", 'exec "$@" >server.log 2>&1', "sh", sys.executable, "-m", "mlflow"]
         servers.append(Command("server", *options, program=program, cwd=tmp_path, **quiet))
-        wait_for(answers)
+        wait_for(lambda: answers(port))
         return servers[-1]
 
     yield start
@@ -29,12 +30,15 @@ def start_server(tmp_path, port, answers):
 
 
 def test_an_outage_and_a_deleted_experiment_are_caught_up(sweep, start_server, port):
-    uri, server = f"http://127.0.0.1:{port}", start_server()
-    with pytest.raises(InputError, match="holds no study"):
-        load_results(uri)
+    uri = f"http://127.0.0.1:{port}"
     sweep.write("centroid", "gpu").gate.touch()
     command = Command(*sweep.run, "--tracking-uri", uri)
-    wait_for(sweep.workers)
+    warning = next(line for line in command.process.stdout if "MLflow" in line)
+    assert f"MLflow at {uri} cannot be written to" in warning and "refused" in warning
+    server = start_server()  # the sweep, which is held up, finds it
+    waiting = wait_for(lambda: len(runs := mlflow_runs(uri)) == sweep.cells and runs)
+    with pytest.raises(InputError, match="holds no study"):
+        load_results(uri)
     server.end()
     sweep.gate.unlink()
     assert f"MLflow at {uri} could not be brought up to date" in command.finish(1)
@@ -43,6 +47,7 @@ def test_an_outage_and_a_deleted_experiment_are_caught_up(sweep, start_server, p
     start_server()
     sweep.finish("--tracking-uri", uri)
     sweep.check(uri)
+    assert {run.info.run_id for run in mlflow_runs(uri)} == {run.info.run_id for run in waiting}
 
     client = connect(uri)
     experiment = client.get_experiment_by_name("small").experiment_id

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+MISSED = "(unusable)"  # predicted for a walk that an occlusion leaves nothing of
+
 
 class Cell(NamedTuple):
     """One point of the grid. Its fields are names: the study's record says what they stand for."""

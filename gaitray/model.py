@@ -61,6 +61,7 @@ class Model:
     uses_gpu: ClassVar[bool] = False
     # True if the seed changes nothing, so one fit stands for all seeds. Subclasses must repeat it.
     deterministic: ClassVar[bool] = False
+    reads_frames: ClassVar[bool] = False  # True: it takes a walk's frames, and not its GEI
 
     def pretrained_file(self) -> Path | None:
         """Returns the safetensors file to start from, downloaded if need be. Runs in the driver."""

@@ -34,20 +34,23 @@ def locate(name: str, folder: Path, kind: str, beside: Path = Path()) -> Path:
     raise InputError(f"there is no file {own}; {unknown(kind, name, names(folder))}")
 
 
-def copy(name: str) -> Path:
-    """Into the current folder, never over a file that is there."""
-    files = {
-        n: folder / f"{n}.yaml" for folder in (STUDIES, PROTOCOLS, SPACES) for n in names(folder)
-    }
-    if name not in files:
-        raise InputError(unknown("shipped file", name, files))
-    target = Path(_copy_name(name, files[name].parent))
-    if target.exists():
-        raise InputError(f"{target} exists already: move it, or work in another folder.")
-    target.write_bytes(files[name].read_bytes())
-    return target
+def copy(name: str) -> list[Path]:
+    """Copies each file of that name into the current folder, never over one that is there."""
+    folders = STUDIES, PROTOCOLS, SPACES
+    targets = {f: Path(_copy_name(name, f)) for f in folders if name in names(f)}
+    if not targets:
+        raise InputError(unknown("shipped file", name, [n for f in folders for n in names(f)]))
+    new = {folder: target for folder, target in targets.items() if not target.exists()}
+    if not new:
+        there = " and ".join(map(str, targets.values()))
+        raise InputError(f"{there} exists already: move it, or work in another folder.")
+    for folder, target in new.items():
+        target.write_bytes((folder / f"{name}.yaml").read_bytes())
+    return list(new.values())
 
 
 def _copy_name(name: str, folder: Path) -> str:
-    # A study of the `cnn` may well be called cnn.yaml.
-    return f"{name}-space.yaml" if folder == SPACES else f"{name}.yaml"
+    if folder == SPACES:  # a study of the `cnn` may well be called cnn.yaml
+        return f"{name}-space.yaml"
+    shared = folder == PROTOCOLS and name in names(STUDIES)
+    return f"{name}-protocol.yaml" if shared else f"{name}.yaml"

@@ -38,7 +38,10 @@ class Labels(Keyed):
 
     def search_score(self, values: Array, notes: Notes, subject: Array) -> Score:
         """Scores a search's candidate, whose outputs are for the samples that have these labels."""
-        return class_score(values, np.array(notes["classes"]), self.codes, subject)
+        classes = np.array(notes["classes"])
+        wrong = (classes != self.codes[:, None]) / np.float32(max(len(classes) - 1, 1))
+        values = np.where(values.any(axis=1, keepdims=True), values, wrong)  # zeros are a miss
+        return class_score(values, classes, self.codes, subject)
 
 
 @key_names("Numbers")
@@ -72,9 +75,16 @@ def for_every_class(arrays: dict[str, Array], count: int) -> Array:
 
 
 def ranked(arrays: dict[str, Array], truth: Array) -> dict[str, Array]:
-    """Returns each sample's `predicted` class and the `rank` of its true one, from its `values`."""
+    """Returns each sample's `predicted` class and the `rank` of its true one, from its `values`.
+
+    Values that are all zero are a miss: class -1, behind every other.
+    """
     whole = for_every_class(arrays, 1 + max(arrays["classes"].max(), truth.max(initial=0)))
     own = whole[np.arange(len(truth)), truth][:, None]
     # Ties are broken as argmax breaks them, so that rank 1 means exactly "predicted right".
     ahead = (whole > own) | ((whole == own) & (np.arange(whole.shape[1]) < truth[:, None]))
-    return {"predicted": whole.argmax(1).astype(np.int32), "rank": 1 + ahead.sum(1, np.int32)}
+    answered = whole.any(axis=1)
+    return {
+        "predicted": np.where(answered, whole.argmax(1), -1).astype(np.int32),
+        "rank": 1 + np.where(answered, ahead.sum(1, np.int32), len(arrays["classes"])),
+    }

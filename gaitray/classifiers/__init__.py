@@ -4,11 +4,13 @@ from gaitray.classifiers.base import Classifier, Extractor
 from gaitray.classifiers.cnn import Cnn
 from gaitray.classifiers.forest import Forest
 from gaitray.classifiers.fusion import DenseNetFusion
+from gaitray.classifiers.gaitbase import GaitBase
 from gaitray.classifiers.knn import NearestNeighbours, Parts
 from gaitray.classifiers.network import NetworkClassifier
+from gaitray.classifiers.sequence import SequenceClassifier
 from gaitray.classifiers.timm_model import ResNet18, TimmModel
 
-__all__ = ["BACKBONES", "Classifier", "Extractor", "NetworkClassifier"]
+__all__ = ["BACKBONES", "Classifier", "Extractor", "NetworkClassifier", "SequenceClassifier"]
 
 BACKBONES: dict[str, type[Classifier]] = {
     "cnn": Cnn,
@@ -18,4 +20,5 @@ BACKBONES: dict[str, type[Classifier]] = {
     "forest": Forest,
     "timm": TimmModel,
     "densenet-fusion": DenseNetFusion,
+    "gaitbase": GaitBase,
 }

@@ -17,7 +17,8 @@ from gaitray.errors import InputError
 
 def init(name: Annotated[str, Argument(help=shipped.listing())]) -> None:
     """Copy a shipped file here, to edit."""
-    print(f"Wrote {shipped.copy(name)}")
+    for file in shipped.copy(name):
+        print(f"Wrote {file}")
 
 
 def check(

@@ -22,6 +22,7 @@ class Rows(Keyed):
 
     index: Array = field(compare=False)  # ascending
     content: str
+    frames: str = field(default="", compare=False)  # their hash, for the jobs that read them
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -12,6 +12,7 @@ from gaitray.jobs.base import Job, stored_within
 from gaitray.jobs.inputs import Inputs
 from gaitray.jobs.model_spec import ModelSpec
 from gaitray.jobs.runner import JobRunner
+from gaitray.jobs.walks import concatenate
 from gaitray.keys import key_names
 from gaitray.model import DivergedError
 from gaitray.store import Output
@@ -37,7 +38,7 @@ class Fit(Job):
 
     def run(self, runner: JobRunner) -> Output:
         model = self.spec.resolve(runner)
-        inputs = np.concatenate([part.for_model(runner, model, self.spec) for part in self.parts])
+        inputs = concatenate([part.for_model(runner, model, self.spec) for part in self.parts])
         labels, notes = self.labels.for_fit()
         context = runner.context(self.key, self.spec.pretrained)
         weights = runner.fit(model.fit, inputs, labels, key=self.key, context=context)
@@ -47,7 +48,10 @@ class Fit(Job):
 @key_names("Score", "fit", "embeds", view="inputs")
 @dataclass(frozen=True, eq=False)
 class Score(Job):
-    """Stores `values`: [sample, class] with their `classes`, or [sample, 1] for a number."""
+    """Stores `values`: [sample, class] with their `classes`, or [sample, 1] for a number.
+
+    A walk that the occlusion leaves nothing of gets zeros: no class, or the constant guess.
+    """
 
     kind = "score"
 
@@ -83,12 +87,13 @@ class Score(Job):
 
         model, apply, notes = runner.recent((self.fit.key, self.embeds), load)
         inputs = self.inputs.for_model(runner, model, self.fit.spec)
+        missed = self.inputs.missed(runner)[:, None]
         for start in range(0, len(inputs), size):
             block = inputs[start : start + size]
             values, shape = finite(runner.timed(apply, block)), (len(block), self.fit.labels.width)
             if not self.embeds and values.shape != shape:
                 raise TypeError(f"a predictor must return [sample, class], not {values.shape}")
-            yield self.fit.labels.read(values, notes)
+            yield self.fit.labels.read(np.where(missed[start : start + size], 0, values), notes)
 
 
 @key_names("Match", "gallery", "enrolled", "probes")
@@ -115,11 +120,11 @@ class Match(Job):
         )
         order = np.argsort(self.enrolled.codes, kind="stable")
         classes, starts = np.unique(self.enrolled.codes[order], return_index=True)
-        gallery = gallery[order]
+        gallery, missed = gallery[order], self.probes.inputs.missed(runner)[:, None]
         for start in range(0, len(probes), size):
             distances = euclidean_distances(probes[start : start + size], gallery)
             closeness = 1 / (np.minimum.reduceat(distances, starts, axis=1) + 1e-12)
-            values = closeness / closeness.sum(1, keepdims=True)
+            values = closeness / closeness.sum(1, keepdims=True) * ~missed[start : start + size]
             yield {"values": finite(values), "classes": classes}
 
 

@@ -5,13 +5,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from gaitray.jobs.classify import finite
 from gaitray.jobs.inputs import Inputs
 from gaitray.jobs.model_spec import ModelSpec
 from gaitray.jobs.runner import JobRunner
 from gaitray.keys import Keyed, key_names
 from gaitray.model import Context
-from gaitray.occlusion import Occlusion, hide
+from gaitray.occlusion import Occlusion
 from gaitray.restorers import quality
 from gaitray.search.scores import Score, mean_score
 from gaitray.search.space import Dimension
@@ -67,6 +69,7 @@ class ClassifierProblem(Problem):
 
         def score(predict: Callable, inputs: Inputs) -> Score:
             values = finite(predict(inputs.for_model(runner, model, self.spec)))
+            values = np.where(inputs.missed(runner)[:, None], 0, values)
             return truth.search_score(values, notes, fold.subjects.codes)
 
         return lambda predict: mean_score(
@@ -89,8 +92,8 @@ class RestorerProblem(Problem):
         clean = held_out.images(runner)
 
         def score(restore: Callable, occlusion: Occlusion) -> Score:
-            masks = runner.samples.masks(held_out.rows, occlusion)
-            psnr = quality(clean, restore(hide(clean, masks), masks), masks)["psnr"]
+            occluded, masks = runner.samples.to_restore(held_out.rows, occlusion, model)
+            psnr = quality(clean, restore(occluded, masks), masks)["psnr"]
             return Score.of(psnr, psnr, fold.subjects.codes)
 
         return lambda restore: mean_score([score(restore, one) for one in self.occlusions])

@@ -4,12 +4,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from gaitray.arrays import Array, Masks
+from gaitray.arrays import Array, Images, Masks
 from gaitray.jobs.base import Job, Rows
 from gaitray.jobs.model_spec import ModelSpec
 from gaitray.jobs.runner import JobRunner
 from gaitray.keys import key_names
-from gaitray.occlusion import Occlusion, hide
+from gaitray.occlusion import Occlusion
 from gaitray.restorers import Restorer, quality
 from gaitray.store import Output
 
@@ -32,6 +32,11 @@ class Restore(Job):
     measured: bool = True
     replicate: int = 0  # which of `validation.seeds` fits this is
     seed_key: str = field(default="", compare=False)  # gives the seed, in place of the job's key
+    frames: str = ""  # the hash of the targets' frames, if it reads them
+
+    def __post_init__(self) -> None:
+        reads = any(part.reads_frames for part in (self.spec.model, *self.occlusions))
+        vars(self)["frames"] = self.targets.frames if reads else ""
 
     @property
     def uses_gpu(self) -> bool:
@@ -44,17 +49,19 @@ class Restore(Job):
         clean = runner.samples.images(self.targets)
         arrays = {}
         for number, occlusion in enumerate(self.occlusions):
-            masks = self._masks(runner, occlusion)
-            restored = runner.timed(restore, hide(clean, masks), masks)
+            restored = runner.timed(restore, *self._to_restore(runner, occlusion, restorer))
             if restored.shape != clean.shape or restored.dtype != np.uint8:
                 raise TypeError(f"a restorer must return uint8 images shaped {clean.shape}")
             arrays[f"{number}/images"] = restored
             if self.measured:
+                masks = runner.samples.affected(self.targets, occlusion)
                 arrays |= _filed(number, quality(clean, restored, masks))
         return Output(arrays)
 
-    def _masks(self, runner: JobRunner, occlusion: Occlusion) -> Masks:
-        return runner.samples.masks(self.targets, occlusion)
+    def _to_restore(
+        self, runner: JobRunner, occlusion: Occlusion, restorer: Restorer
+    ) -> tuple[Images, Masks]:
+        return runner.samples.to_restore(self.targets, occlusion, restorer)
 
 
 @key_names("RestoreNew", "occluded")
@@ -64,13 +71,16 @@ class RestoreNew(Restore):
 
     occluded: bool = False  # they came so, and nothing more is hidden
 
-    def _masks(self, runner: JobRunner, occlusion: Occlusion) -> Masks:
+    def _to_restore(
+        self, runner: JobRunner, occlusion: Occlusion, restorer: Restorer
+    ) -> tuple[Images, Masks]:
         if not self.occluded:
-            return super()._masks(runner, occlusion)
+            return super()._to_restore(runner, occlusion, restorer)
         # A blank pixel counts as hidden if, among the study's GEIs, that is often why it is blank.
         hidden = runner.samples.masks(self.train, occlusion)
         blank = hidden | (runner.samples.images(self.train) == 0)
-        return (4 * hidden.sum(0) > blank.sum(0)) & (runner.samples.images(self.targets) == 0)
+        images = runner.samples.images(self.targets)
+        return images, (4 * hidden.sum(0) > blank.sum(0)) & (images == 0)
 
 
 @key_names("Measure", "occlusion", "targets")
@@ -83,11 +93,15 @@ class Measure(Job):
 
     occlusion: Occlusion
     targets: Rows
+    frames: str = ""  # as a restoring job's
+
+    def __post_init__(self) -> None:
+        vars(self)["frames"] = self.targets.frames if self.occlusion.reads_frames else ""
 
     def run(self, runner: JobRunner) -> Output:
-        clean = runner.samples.images(self.targets)
-        masks = runner.samples.masks(self.targets, self.occlusion)
-        return Output(_filed(0, quality(clean, hide(clean, masks), masks)))
+        clean, occluded = (runner.samples.images(self.targets, o) for o in (None, self.occlusion))
+        masks = runner.samples.affected(self.targets, self.occlusion)
+        return Output(_filed(0, quality(clean, occluded, masks)))
 
 
 def _filed(number: int, measures: dict[str, Array]) -> dict[str, Array]:

@@ -17,6 +17,7 @@ class Occlusion(ABC):
     """A rule that hides part of a GEI. The fields are the keys of the study file."""
 
     version: ClassVar[int] = 1  # raise it when a change to the code changes masks
+    reads_frames: ClassVar[bool] = False
 
     family: str  # one general restorer serves each family
 
@@ -30,9 +31,17 @@ class Occlusion(ABC):
     def masks(self, images: Images) -> Masks:
         masks = np.empty(images.shape, bool)
         for i, image in enumerate(images):
-            # Seeded by content, so that an image has one mask in every split and job.
-            masks[i] = self.mask(image, np.random.default_rng(zlib.crc32(image.tobytes())))
+            masks[i] = self.mask(image, content_rng(image))
         return masks
+
+    def occlude(self, image: Images) -> Images:
+        """Returns one GEI as a restorer that is given no mask would see it."""
+        return hide(image, self.masks(image[None])[0])
+
+
+def content_rng(image: Images) -> np.random.Generator:
+    """Seeds a generator by content, so that an image has one mask in every split and job."""
+    return np.random.default_rng(zlib.crc32(image.tobytes()))
 
 
 def hide(images: Images, masks: Masks) -> Images:

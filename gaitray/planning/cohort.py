@@ -65,7 +65,10 @@ class Cohort:
         index = index.astype(np.int32)
         if (name := index.tobytes()) not in self._rows:
             content = digest(self.dataset.table["digest"].iloc[index].tolist())
-            self._rows[name] = Rows(index, content)
+            walks = self.dataset.walks  # new GEIs to predict, which come last, may have none
+            has_frames = index.max(initial=0) < len(walks)
+            frames = digest([walks[row].digest for row in index]) if has_frames else ""
+            self._rows[name] = Rows(index, content, frames)
         return self._rows[name]
 
     def labelled(self, task: str, index: Array) -> Array:

@@ -54,9 +54,10 @@ class Deployment:
         train, test = rows[: plan.cohort.own], rows[len(old.table) :]  # never `test_data`
         split = Split("all", 0, 0, train, test, {}, held_out=splits.splits[0].held_out)
         table = pd.concat([old.table, new.table], ignore_index=True)
+        images = np.concatenate([old.images, new.images])
         both = replace(
             plan.cohort,
-            dataset=replace(old, images=np.concatenate([old.images, new.images]), table=table),
+            dataset=replace(old, images=images, table=table, walks=old.walks + new.walks),
             labels=plan.cohort.labels.reindex(rows),  # the new labels reach no job
             splits=replace(splits, splits=[split]),
         )

@@ -19,7 +19,7 @@ from gaitray.jobs.runner import JobRunner
 from gaitray.jobs.search import TrainCandidate
 from gaitray.model import Context, DivergedError
 from gaitray.occlusion import Occlusion, hide
-from gaitray.restorers import quality
+from gaitray.restorers import Restorer, quality
 from gaitray.targets import Labels
 
 TIMED_SECONDS = 1.0
@@ -69,10 +69,12 @@ class Estimator:
                 timing = self._restorer(job.spec, job.occlusions, len(job.train.index))
                 count = len(job.targets.index) * len(job.occlusions)
                 each = timing.each + job.measured * self._measuring(job.occlusions[0])
+                each += self._treating(job.occlusions[0], job.spec.model) if job.frames else 0
                 return Cost(timing.fit.seconds + count * each, count * self._images(1).size)
             case Measure():
                 count = len(job.targets.index)
-                return Cost(count * self._measuring(job.occlusion), 24 * count)
+                each = self._treating(job.occlusion) if job.frames else 0
+                return Cost(count * (each + self._measuring(job.occlusion)), 24 * count)
             case Extract():
                 count, each = len(job.inputs.rows.index), self._extracted(job.spec)[0]
                 return Cost(count * each, count * job.spec.model.bytes_per_image())
@@ -90,11 +92,23 @@ class Estimator:
         return Cost()
 
     def _reading(self, inputs: Inputs) -> float:
+        if inputs.as_frames and inputs.occlusion:
+            restorer = inputs.restore.spec.model if inputs.restore else None
+            return len(inputs.rows.index) * self._treating(inputs.occlusion, restorer)
         return sum(self._cost(block).seconds for block in inputs.extracts if not block.stored)
+
+    def _treating(self, occlusion: Occlusion, restorer: Restorer | None = None) -> float:
+        """Returns the seconds to occlude one walk's frames, and to restore them."""
+
+        def treat() -> None:
+            for row in range(4):
+                self._runner.samples.walk(row, occlusion, restorer).gei()
+
+        return self._once((id(occlusion), id(restorer)), lambda: _timed(treat)[0] / 4)
 
     def _fitting(self, spec: ModelSpec, labels: Labels) -> Cost:
         timing = self._classifier(spec, labels)
-        scale = len(labels.codes) / timing.samples
+        scale = 1 if hasattr(spec.model, "steps") else len(labels.codes) / timing.samples
         return Cost(timing.fit.seconds * scale + timing.load, timing.fit.bytes)
 
     def _classifier(self, spec: ModelSpec, taught: Labels) -> _Timing:
@@ -102,7 +116,10 @@ class Estimator:
             model, context = spec.model, self._runner.context(spec.key, spec.pretrained)
             labels = replace(taught, codes=taught.codes[:MOST_TIMED]).for_fit()[0]
             labels[:2] = 0, 1
-            inputs = self._images(len(labels))
+            inputs: Any = self._images(len(labels))
+            if model.reads_frames:
+                samples = self._runner.samples
+                inputs = [samples.frames(row % len(samples)) for row in range(len(labels))]
             if model.extractors():
                 some = [
                     self._extracted(ModelSpec(e, spec.pretrained))[1] for e in model.extractors()
@@ -110,7 +127,9 @@ class Estimator:
                 inputs = np.stack(some, axis=1)[np.arange(len(labels)) % len(some[0])]
             seconds, weights, _ = _time_fit(lambda c: model.fit(inputs, labels, c), context)
             if weights is None:  # cut short, so fit the least there is to see their size
-                brief = replace(model, epochs=1) if hasattr(model, "epochs") else model
+                brief = replace(
+                    model, **{n: 1 for n in ("epochs", "steps") if getattr(model, n, 0)}
+                )
                 weights = brief.fit(inputs[:2], labels[:2], context)
             load, predict = _timed(lambda: model.predictor(weights, context))
             applied = inputs[:APPLIED]

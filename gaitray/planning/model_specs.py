@@ -49,7 +49,9 @@ class ModelSpecs:
         self.searches: dict[str, tuple[SearchSite, Search]] = {}
 
     def with_features(self, inputs: Inputs, model: Classifier) -> Inputs:
-        """Adds the jobs that extract the features which this classifier reads."""
+        """Asks for what this classifier reads: frames, or the features that other jobs extract."""
+        if model.reads_frames:
+            return replace(inputs, as_frames=True)
         return self._features.attach(inputs, self._extractors(model))
 
     def classifier(self, name: str, task: str, split: Split) -> ModelSpec[Classifier]:
@@ -90,7 +92,9 @@ class ModelSpecs:
         site = self._site(name, scope, split)
         # Every pixel is a measurement, so one fold is enough.
         train, held_out = self._inner(self._pool(split), split, "subject", site)[0]
-        fold = InnerFold(Inputs(train), ((Inputs(held_out),),), self._subjects(held_out))
+        as_frames = any(part.reads_frames for part in (choice.model, *occlusions))
+        scored = Inputs(held_out, as_frames=as_frames)
+        fold = InnerFold(Inputs(train), ((scored,),), self._subjects(held_out))
         space = tuple(choice.search.space.items())
         problem = RestorerProblem(spec, space, (fold,), self._seed(site), occlusions)
         return self._tuned(problem, choice.search, site)

@@ -8,9 +8,10 @@ from pathlib import Path
 import pandas as pd
 
 from gaitray import data
+from gaitray.cell import Cell
 from gaitray.errors import InputError
 from gaitray.images import IMAGE_SUFFIXES, digest
-from gaitray.spec.schema import Data
+from gaitray.spec.study import Study
 
 
 @dataclass(frozen=True)
@@ -23,10 +24,13 @@ class NewData:
     occlude: bool
 
 
-def load_new(new: NewData, like: Data, occluded: bool) -> data.Dataset:
+def load_new(new: NewData, study: Study, cell: Cell, occluded: bool) -> data.Dataset:
     """Loads whatever a study reads, or loose images."""
-    path, labels = new.path, new.labels
-    load = partial(data.load, labels=labels, size=like.size, age_groups=like.age_groups)
+    path, labels, like = new.path, new.labels, study.file.data
+    frames = _needs_frames(study, cell, occluded)
+    load = partial(
+        data.load, labels=labels, size=like.size, age_groups=like.age_groups, frames=frames
+    )
     try:
         dataset = load(path, pattern=new.pattern)
     except InputError:
@@ -42,6 +46,18 @@ def load_new(new: NewData, like: Data, occluded: bool) -> data.Dataset:
             except InputError as error:
                 raise InputError(str(error).replace(str(manifest), str(path))) from None
     return _unturned(dataset) if occluded else dataset
+
+
+def _needs_frames(study: Study, cell: Cell, occluded: bool) -> bool:
+    backbone, occlusion = study.backbones[cell.backbone].model, study.occlusions.get(cell.occlusion)
+    restorer = study.restorers[cell.method].model if cell.mode != "none" else None
+    reads = any(part and part.reads_frames for part in (backbone, occlusion, restorer))
+    if reads and occluded and restorer:
+        raise InputError(
+            f"Restoring frames needs each frame's mask, which walks that came with "
+            f"{cell.occlusion} hidden lack. Give clean walks with --occlude, or use --mode none."
+        )
+    return backbone.reads_frames if occluded else reads
 
 
 def _loose_images(path: Path) -> list[Path]:

@@ -43,7 +43,8 @@ class Plan:
 
     def job_runner(self, store: Store) -> JobRunner:
         weights = {key: read_pretrained(path) for key, path in self.pretrained.items()}
-        return JobRunner(Samples(self.cohort.dataset.images), weights, store, self.study.user_code)
+        samples = Samples(self.cohort.dataset.images, self.cohort.dataset.walks)
+        return JobRunner(samples, weights, store, self.study.user_code)
 
 
 def make_plan(study: Study, cohort: Cohort, feature_gb: float) -> Plan:

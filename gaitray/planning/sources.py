@@ -74,6 +74,7 @@ def _joined(own: Dataset, other: Dataset) -> Dataset:
         own,
         images=np.concatenate([own.images, other.images]),
         table=pd.concat([own.table, table], ignore_index=True),
+        walks=own.walks + other.walks,
         left_out=pd.concat([own.left_out, left_out], ignore_index=True),
         generated=own.generated or other.generated,
         turned=both("turned"),
@@ -90,7 +91,8 @@ def _load(study: Study, section: str, source: Data, cache: Path | None) -> Datas
         for key in ("labels", "pattern", "age_groups"):
             if getattr(source, key):
                 raise document.error((section, key), "generated walkers have their own: remove it.")
-        return data.select(generate(source.size, **source.generated.model_dump()), source.where)
+        given = source.generated.model_dump() | {"frames": study.reads_frames, "cache": cache}
+        return data.select(generate(source.size, **given), source.where)
     paths = {"path": source.path, "labels": source.labels}
     found = {key: document.resolve(path) for key, path in paths.items() if path}
     for key, path in found.items():
@@ -110,4 +112,5 @@ def _load(study: Study, section: str, source: Data, cache: Path | None) -> Datas
         size=source.size,
         age_groups=source.age_groups,
         cache=cache,
+        frames=study.reads_frames,
     )

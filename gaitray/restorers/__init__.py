@@ -2,11 +2,13 @@
 
 from gaitray.restorers.base import Restore, Restorer
 from gaitray.restorers.best import Best
+from gaitray.restorers.frames import FrameRestorer
 from gaitray.restorers.gan import Gan
 from gaitray.restorers.inpaint import Inpaint
 from gaitray.restorers.linear import Linear
 from gaitray.restorers.mean import Mean
 from gaitray.restorers.metrics import quality
+from gaitray.restorers.temporal import Temporal
 
 RESTORERS: dict[str, type[Restorer]] = {
     "gan": Gan,
@@ -14,6 +16,7 @@ RESTORERS: dict[str, type[Restorer]] = {
     "inpaint": Inpaint,
     "linear": Linear,
     "best": Best,
+    "temporal": Temporal,
 }
 
-__all__ = ["RESTORERS", "Restore", "Restorer", "quality"]
+__all__ = ["RESTORERS", "FrameRestorer", "Restore", "Restorer", "quality"]

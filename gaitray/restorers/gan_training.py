@@ -78,8 +78,7 @@ def _signed(images: Tensor) -> Tensor:
 def _occlude(images: Images, rows: Array, occlusions: Sequence[Occlusion], size: int) -> Images:
     occluded = np.empty((len(rows), size, size), np.uint8)
     for index, (row, occlusion) in enumerate(zip(rows, occlusions, strict=True)):
-        image = images[row, None]
-        occluded[index] = resize(hide(image, occlusion.masks(image)), size)[0]
+        occluded[index] = resize(occlusion.occlude(images[row])[None], size)[0]
     return occluded
 
 

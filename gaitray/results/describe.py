@@ -11,9 +11,10 @@ from pydantic_core import to_jsonable_python
 from gaitray.arrays import Images
 from gaitray.cell import Cell
 from gaitray.data import check
-from gaitray.data.generated import typical
+from gaitray.data.generated import typical, typical_walk
+from gaitray.images import Walk
 from gaitray.model import is_random
-from gaitray.occlusion import KINDS, Occlusion, hide
+from gaitray.occlusion import KINDS, FrameOcclusion, Occlusion, hide
 from gaitray.planning.plan import Plan
 from gaitray.results.index import Index, IndexedSplit
 from gaitray.results.record import CellState, Method, Record, Region
@@ -66,6 +67,7 @@ def _record(plan: Plan, scores: dict[Cell, list[tuple[int, str]]]) -> Record:
     studied = dataset.table[~unlisted].drop(cohort.splits.set_aside, errors="ignore")
     subsets = {subset.name: subset for split in splits for subset in split.subsets}
     figure, some = typical(), dataset.images[:: max(1, len(dataset.images) // 64)]
+    walks = dataset.walks[:: max(1, len(dataset.walks) // 16)]
     gaps = check.warnings(cohort.findings)
     if file.validation.search_subjects:
         gaps.append(f"{file.validation.search_subjects} subjects were set aside for searches.")
@@ -87,7 +89,7 @@ def _record(plan: Plan, scores: dict[Cell, list[tuple[int, str]]]) -> Record:
         protocols=cohort.splits.protocols,
         backbones={name: _method(choice) for name, choice in study.backbones.items()},
         restorers={name: _method(choice) for name, choice in study.restorers.items()},
-        regions={name: _region(o, some, figure) for name, o in study.occlusions.items()},
+        regions={name: _region(o, some, walks, figure) for name, o in study.occlusions.items()},
         figure=figure.tolist(),
         cells=[
             CellState(
@@ -130,14 +132,23 @@ def _method(choice: Choice) -> Method:
     )
 
 
-def _region(occlusion: Occlusion, images: Images, figure: Images) -> Region:
+def _region(
+    occlusion: Occlusion, images: Images, walks: tuple[Walk, ...], figure: Images
+) -> Region:
     kinds = {cls: name for name, cls in KINDS.items()}
+    if isinstance(occlusion, FrameOcclusion):
+        images = np.concatenate([walk.frames for walk in walks])
+        after = np.concatenate([occlusion.occlude_walk(walk).walk.frames for walk in walks])
+        left, mask = np.minimum(images, after), occlusion.occlude_walk(typical_walk()).gei()[1]
+        mask = mask | ~mask.any()  # with no mask on the mean, it acts on the whole body
+    else:
+        left, mask = hide(images, occlusion.masks(images)), occlusion.masks(figure[None])
     return Region(
         kind=kinds.get(type(occlusion), occlusion.family),
         family=occlusion.family,
         settings=_settings(occlusion),
-        hidden=1 - hide(images, occlusion.masks(images)).sum() / max(images.sum(), 1),
-        pixels=np.flatnonzero(occlusion.masks(figure[None])).tolist(),
+        hidden=1 - left.sum() / max(images.sum(), 1),
+        pixels=np.flatnonzero(mask).tolist(),
     )
 
 

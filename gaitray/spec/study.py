@@ -48,6 +48,14 @@ class Study:
     mixed: tuple[Occlusion, ...]
     user_code: UserCode | None
 
+    @property
+    def reads_frames(self) -> bool:
+        """Whether any of its models or occlusions needs each walk's frames."""
+        choices: list[Choice] = [*self.backbones.values(), *self.restorers.values()]
+        tuned = [o for c in choices if c.search for group in c.search.under for o in group if o]
+        parts = [*(choice.model for choice in choices), *self.occlusions.values(), *self.mixed]
+        return any(part.reads_frames for part in [*parts, *tuned])
+
     def family_of(self, occlusion: Occlusion) -> tuple[Occlusion, ...]:
         """What its general restorer trains on. Others' occlusions never alter the paper's."""
         members = tuple(FAMILIES.get(occlusion.family, {}).values())

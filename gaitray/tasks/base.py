@@ -10,6 +10,7 @@ import pyarrow as pa
 from natsort import natsorted
 
 from gaitray.arrays import Array
+from gaitray.cell import MISSED
 from gaitray.data.spelling import match_key, some
 from gaitray.stats import Arm
 from gaitray.stats.design import METRICS, Metric, weighted_accuracy
@@ -76,11 +77,11 @@ class Task(ABC):
     def answers(self, outputs: list[Scored], classes: list[str]) -> dict[str, pa.Array]:
         """Turns the outputs of a cell's jobs into columns of predictions.parquet."""
         found = [arrays if "rank" in arrays else ranked(arrays, truth) for arrays, truth in outputs]
-        label, names = np.concatenate([truth for _, truth in outputs]), pa.array(classes)
+        label, names = np.concatenate([truth for _, truth in outputs]), pa.array([*classes, MISSED])
         predicted, rank = (np.concatenate([one[n] for one in found]) for n in ("predicted", "rank"))
         return {
             "label": pa.DictionaryArray.from_arrays(label.astype(np.int32), names),
-            "predicted": pa.DictionaryArray.from_arrays(predicted, names),
+            "predicted": pa.DictionaryArray.from_arrays(predicted % len(names), names),
             "rank": pa.array(rank),
         }
 
@@ -92,9 +93,8 @@ class Task(ABC):
         spelt = {match_key(name): name for name in known}
         label = typed.map(lambda name: spelt.get(match_key(name), name), na_action="ignore")
         table = pd.DataFrame(arrays["values"], columns=[f"p_{name}" for name in known])
-        answers = pd.DataFrame(
-            {"label": label, "predicted": np.take(known, table.values.argmax(1))}
-        )
+        predicted = np.where(table.any(axis=1), np.take(known, table.values.argmax(1)), MISSED)
+        answers = pd.DataFrame({"label": label, "predicted": predicted})
         return answers.join(table), {f"the label is none of {some(known)}": ~label.isin(known)}
 
     def measure(self, table: pd.DataFrame) -> dict[str, float]:

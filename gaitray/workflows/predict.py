@@ -39,7 +39,7 @@ def predict(source: Source, cell: Words, new: NewData, options: Options) -> Pred
         if ran and ran.source == progress.index.source:
             _require_unchanged(ran, progress.index, chosen)
         occluded = chosen.occlusion != "clean" and not new.occlude
-        dataset = load_new(new, study.file.data, occluded)
+        dataset = load_new(new, study, chosen, occluded)
         display.tell(check.summary(check.check(dataset, [chosen.task])))
         if occluded:
             display.tell(f"They are taken to face left, with {chosen.occlusion} hidden already.")

@@ -29,6 +29,7 @@ CASES = {
     "frozen": ("densenet-fusion", FUSION),
     "fine-tuned": ("densenet-fusion", FUSION | {"epochs": 2, "batch_size": 12}),
     "other trunk": ("densenet-fusion", FUSION | {"trunk": "test_resnet", "weights": "test_resnet"}),
+    "gaitbase": ("gaitbase", {"steps": 30, "size": 32, "strips": 4, "frames": 2, "batch_size": 9}),
     "own": ("own", BRIEFLY | {"learning_rate": 0.01}),
 }
 LABELS = np.arange(12) % 3
@@ -61,6 +62,8 @@ def case(request, device, bars, random_weights):
     inputs = np.concatenate([bars(LABELS), bars(LABELS, seed=1)])
     if model.extractors():
         inputs = np.stack([extractor.load(context)(inputs) for extractor in model.extractors()], 1)
+    if model.reads_frames:  # strips tell heights apart, so the bars lie down
+        inputs = inputs.swapaxes(1, 2)[:, None].repeat(3, axis=1)
     train, test = np.split(inputs, 2)
     weights = model.fit(train, LABELS, context)
     predict = model.predictor(safetensors.numpy.load(safetensors.numpy.save(weights)), context)
@@ -114,7 +117,7 @@ def test_neither_earlier_work_nor_looking_on_changes_a_fit(case):
     assert np.array_equal(case.model.predictor(again, case.context)(case.test), expected)
     for name in case.weights.keys() - {"forest"}:  # skops writes object addresses into its bytes
         assert np.array_equal(again[name], case.weights[name])
-    if getattr(case.model, "epochs", 0):
+    if getattr(case.model, "epochs", 0) or hasattr(case.model, "steps"):
         np.testing.assert_allclose(shares, np.arange(1, len(shares) + 1) / len(shares))
         assert not np.array_equal(glimpses[0], expected)
         assert np.array_equal(glimpses[-1], expected)

@@ -1,4 +1,4 @@
-"""What holds for every occlusion."""
+"""What holds for every occlusion of GEIs."""
 
 import dataclasses
 import json
@@ -17,7 +17,7 @@ from gaitray.occlusion.geometry import box
 FIXED = FAMILIES["block"] | FAMILIES["component"] | sliding(2)
 
 
-@pytest.fixture(scope="module", params=[*FIXED, *KINDS])
+@pytest.fixture(scope="module", params=[*FIXED, *(n for n in KINDS if not KINDS[n].reads_frames)])
 def occlusion(request, tmp_path_factory):
     if request.param == "image":
         path = tmp_path_factory.mktemp("mask") / "triangle.png"

@@ -1,11 +1,21 @@
 """Nothing learned from a test subject touches that subject's score."""
 
+import zlib
+
 import numpy as np
 import pandas as pd
 import pytest
 
+from gaitray.classifiers import BACKBONES
 from gaitray.jobs.restore import Restore
+from gaitray.jobs.runner import JobRunner
+from gaitray.jobs.samples import Samples
+from gaitray.occlusion import KINDS
+from gaitray.planning.plan import add_job
+from gaitray.restorers import RESTORERS
 from tests.helpers import PLUGIN, balanced_accuracy, perform, planned, write_geis, write_study
+
+TWO_WALKS = {"sequence": ["walk-1", "walk-2"]}
 
 
 @pytest.mark.parametrize("set_aside", [0, 6])
@@ -117,3 +127,58 @@ def test_a_large_search_flatters_its_inner_score_but_not_the_result(tmp_path):
     print(f"test {tested:.3f}, best inner {inner:.3f}")
     assert tested == pytest.approx(0.5, abs=0.05)
     assert inner > max(0.55, tested + 0.05)
+
+
+def test_no_test_subjects_frames_reach_any_fitting(tmp_path, monkeypatch):
+    """As above, for all that reads frames. A stamp would not outlive a crop, so here every test
+    subject's pixels are changed, and nothing that a `fit` is given may change with them."""
+    (tmp_path / "rate.yaml").write_text("learning_rate: {low: 0.001, high: 0.01}")
+    in_time = [name for name, kind in KINDS.items() if kind.reads_frames]
+    search = {"space": "rate.yaml", "trials": 2, "under": ["clean", "crowd"]}
+    study = write_study(
+        tmp_path,
+        data={"path": "generated", "size": 16, "generated": {"subjects": 12}, "where": TWO_WALKS},
+        occlusions=[*in_time, "topB"],
+        mixed=in_time,
+        restoration={
+            "modes": ["none", "general"],
+            "methods": [{"temporal": {"search": {"trials": 2}}}],
+        },
+        backbones=["knn", {"gaitbase": {"search": search}}],
+        train_on=["clean", "matched", "mixed"],
+        validation={"folds": 2, "repeats": 1},
+    )
+    given = []
+
+    def spy(result):
+        def fit(model, inputs, *rest):
+            given.append(zlib.crc32(b"".join(one.tobytes() for one in inputs)))
+            return result(inputs, *rest)
+
+        return fit
+
+    def blind(model, weights, context):
+        return lambda inputs: np.full((len(inputs), 2), 0.5)
+
+    for backbone in BACKBONES["gaitbase"], BACKBONES["knn"]:
+        monkeypatch.setattr(backbone, "fit", spy(lambda *_: {}))
+        monkeypatch.setattr(backbone, "predictor", blind)
+    monkeypatch.setattr(RESTORERS["temporal"], "fit", spy(RESTORERS["mean"]().fit))
+
+    def fitted(side):
+        plan, progress = planned(study, tmp_path / f"out-{side}")
+        dataset, jobs = plan.cohort.dataset, {}
+        walks = list(dataset.walks)
+        for row in getattr(plan.cohort.splits.splits[0], side, ()):
+            dataset.images[row], walks[row] = dataset.images[row, :, ::-1], walks[row].mirrored()
+        runner = JobRunner(Samples(dataset.images, tuple(walks)), {}, progress.store)
+        for [(_, key), _] in plan.scores.values():
+            add_job(jobs, plan.jobs[key])
+        given.clear()
+        for job in jobs.values():
+            runner.run(job)
+        return np.array(given)
+
+    unchanged = fitted("neither")
+    assert len(unchanged) > 50 and (fitted("test") == unchanged).all()
+    assert (fitted("train") != unchanged).all()

@@ -12,6 +12,8 @@ WALKS = ["nm-01", "nm-05", "bg-01", "bg-02", "cl-01"]
 TINY = {
     "cnn": {"epochs": 1, "width": 2, "augmented_copies": 0},
     "resnet18": {"epochs": 1, "augmented_copies": 0},
+    "gaitbase": {"steps": 1, "width": 2, "batch_size": 4, "walks": 2, "frames": 2},
+    "best": {"steps": 1, "width": 2},
     "forest": {"trees": 2},
     "gan": {"epochs": None, "steps": 1, "width": 2, "size": 32},
     "densenet-fusion": {
@@ -41,6 +43,12 @@ def test_it_runs(name, tmp_path):
     table["age"] = table["age"].map({"child": 9, "adult": 30, "senior": 70})
     table.to_csv(tmp_path / "data/manifest.csv", index=False)
     study["data"] = {"path": "data", "size": 32, "where": study["data"].get("where", {})}
+    if original.reads_frames:  # on generated walkers, under a protocol for their walks' names
+        study["data"] = {"path": "generated", "size": 32, "generated": {"subjects": 12}}
+        galleries = [{"name": "g", "walks": "walk-1", "probes": {"p": "walk-2"}}]
+        protocol = {"train_subjects": 6, "galleries": galleries}
+        (tmp_path / "mine.yaml").write_text(yaml.safe_dump(protocol))
+        study["validation"] = {"protocol": "mine.yaml"}
     study["backbones"] = shrunk(study["backbones"])
     study["validation"] |= {"repeats": 1, "seeds": 1}
     if "train" in study["validation"]:
@@ -52,7 +60,7 @@ def test_it_runs(name, tmp_path):
     else:
         study["validation"]["folds"] = 2
     if "restoration" in study:
-        study["occlusions"] = ["topB"]
+        study["occlusions"] = study["occlusions"] if original.reads_frames else ["topB"]
         study["restoration"]["methods"] = shrunk(study["restoration"]["methods"])
     if study["tasks"] == ["identity"]:
         import timm
@@ -71,3 +79,12 @@ def test_init_copies_a_study_and_never_overwrites(tmp_path):
     assert read_study(tmp_path / "casia-b.yaml").name == "casia-b"
     assert "exists already" in gaitray("init", "casia-b", cwd=tmp_path, status=2)
     assert "Did you mean 'demo'" in gaitray("init", "deom", cwd=tmp_path, status=2)
+
+
+def test_a_study_and_a_protocol_of_one_name_are_told_apart(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    study, protocol = shipped.copy("casia-c")
+    assert shipped.locate("casia-c", shipped.PROTOCOLS, "protocol") == protocol != study
+    protocol.unlink()
+    assert shipped.locate("casia-c", shipped.PROTOCOLS, "protocol").parent == shipped.PROTOCOLS
+    assert shipped.copy("casia-c") == [protocol]

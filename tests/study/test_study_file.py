@@ -146,8 +146,8 @@ def test_merged_settings_all_count(tmp_path):
 
 def test_a_copy_of_a_shipped_file_is_used_in_its_place(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    shipped.copy("knn").write_text("neighbours: {choices: [7]}")
-    shipped.copy("demo").write_text(BASE + "backbones: [knn: {search: {}}]")
+    shipped.copy("knn")[0].write_text("neighbours: {choices: [7]}")
+    shipped.copy("demo")[0].write_text(BASE + "backbones: [knn: {search: {}}]")
     assert read_study("demo").backbones["knn"].search.space["neighbours"].choices == (7,)
     with pytest.raises(InputError, match="run `gaitray init casia-b`"):
         planned("casia-b", tmp_path / "out")

@@ -17,10 +17,11 @@ import torch
 
 from gaitray.classifiers import BACKBONES, Classifier
 from gaitray.classifiers.regions import RegionFeatures
+from gaitray.images import Walk
 from gaitray.keys import digest
 from gaitray.model import Context, read_pretrained
 from gaitray.occlusion import FAMILIES, KINDS, Occlusion, hide, sliding
-from gaitray.restorers import RESTORERS
+from gaitray.restorers import RESTORERS, FrameRestorer
 from gaitray.training import inference, precision
 
 RECORD = Path(__file__).with_name("golden.json")
@@ -36,6 +37,7 @@ SETTINGS = {  # by the kind's name, and after a slash that of a variant
     "forest": {"trees": 5},
     "densenet-fusion": FUSION,
     "densenet-fusion/fine-tuned": FUSION | {"epochs": 1, "batch_size": 6},
+    "gaitbase": {"steps": 4, "size": 32, "strips": 4, "frames": 2, "learning_rate": 3e-4},
     "gan": {"steps": 4, "size": 32, "width": 4, "batch_size": 4, "learning_rate": 0.003},
     "best": {"steps": 24, "size": 32, "width": 4, "learning_rate": 0.03},
     "image": {"path": "mask.pgm"},
@@ -84,10 +86,15 @@ def build(case, folder):
 def output(model):
     """A few numbers, each within about 1 of zero."""
     images = figures()
+    walk = Walk(images, np.arange(16), np.full(16, 1 / 16, np.float32), 8)
+    if isinstance(model, Occlusion) and model.reads_frames:
+        return sketch(model.occlude_walk(walk).walk.frames / 255 / 32)  # warps round variously
     if isinstance(model, Occlusion):
         return sketch(model.masks(images))
     file = model.pretrained_file()
     context = Context(seed=3, pretrained=file and read_pretrained(file))
+    if isinstance(model, FrameRestorer):
+        return sketch(model.restore_walk(KINDS["fence"]().occlude_walk(walk)).walk.frames / 255 / 4)
     if not isinstance(model, Classifier):
         occlusions = [FIXED["topB"], FIXED["leftB"]]
         masks = occlusions[0].masks(images[12:])
@@ -95,6 +102,8 @@ def output(model):
         return sketch(restore(hide(images[12:], masks), masks) / 255)
     if model.extractors():
         images = np.stack([each.load(context)(images) for each in model.extractors()], axis=1)
+    if model.reads_frames:
+        images = np.stack([np.roll(images, shift, axis=2) for shift in range(3)], axis=1)
     weights = model.fit(images[:12], LABELS, context)
     vectors = model.embedder(weights, context)(images[12:]).astype(float)
     # Distances, since the signs of a projection's axes are arbitrary.

@@ -1,0 +1,96 @@
+"""The network and the loss of `gaitbase`, written from the paper's description."""
+
+from typing import TYPE_CHECKING
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from gaitray.training.convolutions import accelerate
+
+if TYPE_CHECKING:
+    from gaitray.classifiers.gaitbase import GaitBase
+
+_SCALE = 16  # of the logits, which are cosines
+_SMOOTHING = 0.1
+
+
+class GaitBaseNetwork(nn.Module):
+    def __init__(self, settings: "GaitBase", classes: int) -> None:
+        super().__init__()
+        width, strips, embedding = settings.width, settings.strips, settings.embedding
+        self.patch = patch = settings.patch
+        second, third = settings.strides
+        self.backbone = accelerate(
+            nn.Sequential(
+                _convolution(patch**2, width, 3, 1),
+                nn.ReLU(inplace=True),
+                _Block(width, width, 1),
+                _Block(width, 2 * width, second),
+                _Block(2 * width, 4 * width, third),
+                _Block(4 * width, 8 * width, 1),
+            )
+        )
+        self.embed = _for_each_strip(strips, 8 * width, embedding)
+        self.neck = nn.BatchNorm1d(strips * embedding)
+        self.classify = _for_each_strip(strips, embedding, classes)
+
+    def forward(self, clips: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Returns logits [n, class], vectors [n, strip, embedding] and logits [n, strip, class]."""
+        count, frames, size, _ = clips.shape
+        patch, strips = self.patch, len(self.embed)
+        columns = size * 44 // 64 // patch  # the field's frames are 64x44
+        left = (size - columns * patch) // 2
+        squares = clips[..., left : left + columns * patch].unflatten(3, (columns, patch))
+        squares = squares.unflatten(2, (-1, patch)).transpose(3, 4)
+        pixels = squares.reshape(count * frames, -1, columns, patch**2).permute(0, 3, 1, 2)
+        maps = self.backbone(pixels).permute(0, 2, 3, 1)
+        places = maps.reshape(count, frames, strips, -1, maps.shape[3]).max(1).values
+        with torch.autocast(clips.device.type, enabled=False):  # distances need the digits
+            pooled = places.float().mean(2) + places.max(2).values
+            vectors = torch.einsum("nsc,sce->nse", pooled, self.embed)
+            normal = self.neck(vectors.flatten(1)).view_as(vectors)
+            weights = self.classify
+            if weights.shape[2] > 1:  # one output is a number, which a cosine would bound
+                normal = _SCALE * functional.normalize(normal, dim=2)
+                weights = functional.normalize(weights, dim=1)
+            logits = torch.einsum("nse,sek->nsk", normal, weights)
+        return logits.mean(1), vectors, logits
+
+
+class _Block(nn.Module):
+    def __init__(self, before: int, after: int, stride: int) -> None:
+        super().__init__()
+        self.residual = nn.Sequential(
+            _convolution(before, after, 3, stride),
+            nn.ReLU(inplace=True),
+            _convolution(after, after, 3, 1),
+        )
+        self.skip = nn.Identity() if before == after else _convolution(before, after, 1, stride)
+
+    def forward(self, maps: Tensor) -> Tensor:
+        return self.residual(maps).add_(self.skip(maps)).relu_()
+
+
+def _convolution(before: int, after: int, kernel: int, stride: int) -> nn.Module:
+    layer = nn.Conv2d(before, after, kernel, stride, kernel // 2, bias=False)
+    return nn.Sequential(layer, nn.BatchNorm2d(after))
+
+
+def _for_each_strip(strips: int, before: int, after: int) -> nn.Parameter:
+    return nn.Parameter(torch.randn(strips, before, after) / before**0.5)
+
+
+def strip_loss(vectors: Tensor, logits: Tensor, labels: Tensor, margin: float) -> Tensor:
+    """Adds each strip's cross-entropy to its mean loss over the triplets that have one."""
+    each = labels[:, None].expand(-1, logits.shape[1]).flatten()
+    entropy = functional.cross_entropy(logits.flatten(0, 1), each, label_smoothing=_SMOOTHING)
+    points = vectors.transpose(0, 1)
+    squares = points.square().sum(2, keepdim=True)
+    distances = (squares + squares.mT - 2 * points @ points.mT).clamp(min=1e-6).sqrt()
+    same = labels[:, None] == labels
+    anchors, positives = same.clone().fill_diagonal_(False).nonzero().T
+    # [strip, anchor and positive, negative]
+    excess = distances[:, anchors, positives, None] - distances[:, anchors] + margin
+    losses = (excess.relu() * ~same[anchors]).flatten(1)
+    return entropy + (losses.sum(1) / losses.count_nonzero(1).clamp(min=1)).mean()

@@ -1,11 +1,13 @@
 """What a person sees while gaitray works. It goes to standard error."""
 
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 
-from rich.console import Console
+from rich.console import Console, Group
+from rich.live import Live
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
+from rich.text import Text
 
 LOG_SECONDS = 30  # between lines of progress, where there is no terminal to draw a bar on
 
@@ -30,19 +32,32 @@ class Display:
             self._console.print(text, emoji=False)
 
     @contextmanager
-    def progress(self, what: str) -> Iterator[Advance]:
-        """Gives a function of the count done, the total, and optionally the seconds left."""
+    def progress(self, what: str, bar: bool = True) -> Iterator[Advance]:
+        """Gives a function that shows progress: as a bar on a terminal, or else in lines."""
         columns = (BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), "{task.description}")
-        bar = Progress(what, *columns, console=self._console, disable=not self._console.is_terminal)
-        task, next_line = bar.add_task("", total=None), 0.0
+        counter = Progress(what, *columns, console=self._console)
+        live = Live(counter, console=self._console) if bar and self._console.is_terminal else None
+        task, next_line = counter.add_task("", total=None), 0.0
 
-        def advance(done: int, total: int, seconds_left: float | None = None) -> None:
+        def advance(
+            done: int,
+            total: int,
+            seconds_left: float | None = None,
+            failed: int = 0,
+            running: Sequence[str] = (),
+        ) -> None:
             nonlocal next_line
-            left = f"about {duration(seconds_left)} left" if seconds_left and done < total else ""
-            bar.update(task, completed=done, total=total, description=left)
-            if bar.disable and (done == total or time.monotonic() > next_line):
+            is_over = done + failed == total
+            notes = [f"{failed:,} failed"] * (failed > 0)
+            if seconds_left and not is_over:
+                notes.append(f"about {duration(seconds_left)} left")
+            if live:
+                counter.update(task, completed=done, total=total, description=", ".join(notes))
+                live.update(Group(counter, *map(Text, running)))
+            elif is_over or time.monotonic() > next_line:
                 next_line = time.monotonic() + LOG_SECONDS
-                self.tell(f"{what}: {done:,} of {total:,} done{', ' + left if left else ''}")
+                count = ", ".join([f"{what}: {done:,} of {total:,} done", *notes])
+                self.tell("\n".join([count, *running]))
 
-        with bar:
+        with live or nullcontext():
             yield advance

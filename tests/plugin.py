@@ -1,6 +1,9 @@
 """Models that let tests watch and disturb a run. Studies name this file under `include`."""
 
+import ctypes
 import os
+import signal
+import sys
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -71,6 +74,7 @@ class Greedy(Centroid):
 class Broken(Centroid):
     def fit(self, inputs, labels, context):
         Path(self.log, f"broken-{context.seed}-{time.time_ns()}").touch()
+        print("about to break")
         raise KeyError("<b>oops</b>")
 
 
@@ -80,6 +84,45 @@ class Poisoned(Centroid):
     def fit(self, inputs, labels, context):
         if os.environ.setdefault("POISONED_BY", str(context.seed)) != str(context.seed):
             raise RuntimeError("device-side assert triggered")
+        return super().fit(inputs, labels, context)
+
+
+class BadCard(Centroid):
+    """Fails on GPU 0, in whichever process."""
+
+    uses_gpu = True
+
+    def fit(self, inputs, labels, context):
+        if os.environ.get("CUDA_VISIBLE_DEVICES") == "0":
+            raise RuntimeError("CUDA error: uncorrectable ECC error encountered")
+        return super().fit(inputs, labels, context)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Mishap(Centroid):
+    """One fit of the study does something untoward, once."""
+
+    does: str = ""
+
+    def fit(self, inputs, labels, context):
+        try:
+            Path(self.log).with_name(self.does).touch(exist_ok=False)
+        except FileExistsError:
+            return super().fit(inputs, labels, context)
+        print(f"about to {self.does}", flush=True)
+        if self.does == "segfault":
+            ctypes.string_at(0)
+        elif self.does == "exit":
+            sys.exit("no licence")
+        elif self.does in ("kill", "stop", "term"):
+            os.kill(os.getpid(), getattr(signal, f"SIG{self.does.upper()}"))
+        elif self.does == "hang":
+            context.report(0.5, None)
+            time.sleep(1000)
+        elif self.does == "compute":  # as a library may, with Python's lock held and no steps
+            start = time.perf_counter()
+            sum(range(10**7))
+            sum(range(int(12e7 / (time.perf_counter() - start))))
         return super().fit(inputs, labels, context)
 
 
@@ -104,6 +147,6 @@ class Stripes(Occlusion):
 
 
 BACKBONES = {"centroid": Centroid, "gpu": GpuCentroid, "greedy": Greedy, "broken": Broken}
-BACKBONES["poisoned"] = Poisoned
+BACKBONES |= {"poisoned": Poisoned, "bad-card": BadCard, "mishap": Mishap}
 RESTORERS = {"fill": Fill}
 OCCLUSIONS = {"stripes": Stripes}

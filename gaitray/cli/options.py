@@ -20,6 +20,9 @@ Workers = Annotated[
     int | None, Option(min=1, help="The most jobs at once; by default a core each.")
 ]
 Gpus = Annotated[int | None, Option(min=0, help="The GPUs to use; by default all.")]
-Address = Annotated[str | None, Option(help="A Ray cluster to join: HOST:PORT or auto.")]
+Address = Annotated[
+    str | None, Option(help="A Ray cluster to join: HOST:PORT or auto; by default RAY_ADDRESS.")
+]
+Debug = Annotated[bool, Option("--debug", help="Run the jobs one by one, in this process.")]
 TrackingUri = Annotated[str | None, Option(help="An MLflow server or database to log to.")]
 FeatureGb = Annotated[float, Option(min=0, help="The disk budget for stored frozen features.")]

@@ -10,6 +10,7 @@ from gaitray import api
 from gaitray.cli.exits import resumable
 from gaitray.cli.options import (
     Address,
+    Debug,
     FeatureGb,
     Folder,
     Gpus,
@@ -34,6 +35,7 @@ def run(
     store: Store = None,
     tracking_uri: TrackingUri = None,
     feature_gb: FeatureGb = FEATURE_GB,
+    debug: Debug = False,
 ) -> None:
     """Run or resume a study."""
     with resumable():
@@ -48,6 +50,7 @@ def run(
             address=address,
             tracking_uri=tracking_uri,
             feature_gb=feature_gb,
+            debug=debug,
         )
         _, summary = workflow.run(study, options)
     print(summary)
@@ -68,9 +71,13 @@ def plan(
 
 
 def status(folder: Folder) -> None:
-    """Show how far a study has come, and what failed. Exits with 1 unless it is done."""
+    """Show how far a study has come, what runs and what failed. Exits with 1 unless done."""
+    from gaitray.results.activity import read_activity
+
     progress = api.status(folder)
     print(progress)
+    if activity := read_activity(folder):
+        print(activity)
     raise typer.Exit(0 if progress.done else 1)
 
 
@@ -109,4 +116,14 @@ def predict(
     print(predicted)
 
 
-COMMANDS: list = [run, plan, status, predict]
+def doctor(
+    address: Address = None,
+    store: Annotated[str | None, Option(help="A store that each node must reach.")] = None,
+) -> None:
+    """Try each node and GPU, and say what works and how fast. Exits with 1 if anything fails."""
+    from gaitray.workflows.doctor import doctor
+
+    raise typer.Exit(0 if doctor(address, store, print) else 1)
+
+
+COMMANDS: list = [run, plan, status, predict, doctor]

@@ -26,6 +26,7 @@ class Failed(NamedTuple):
     key: str
     reason: str  # one line
     final: bool  # if not, it is tried again
+    details: str = ""  # its output and traceback; none if it failed only for lack of an input
 
 
 class Notice(NamedTuple):

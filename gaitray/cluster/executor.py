@@ -13,11 +13,12 @@ Executor = Callable[[Sequence[Job], JobRunner, Listener], None]
 
 
 def run_in_process(jobs: Sequence[Job], runner: JobRunner, listen: Listener) -> None:
-    """Runs the jobs one by one, with one attempt each."""
+    """Runs the jobs one by one, with one attempt each, on the runner's device if they use a GPU."""
     queue = JobQueue(jobs, listen, attempts=1)
-    key = ""
+    key, gpu = "", runner.device
     runner.on_progress = lambda share: listen(Progressed(key, share))
     for job in jobs:
         if (key := job.key) in queue.open:
             listen(Started(key, job.title, "this process"))
+            runner.device = gpu if job.uses_gpu else "cpu"
             queue.record(attempt_job(runner, job))

@@ -1,20 +1,28 @@
-"""Checks each node before it gets work: those there at the start, and those that join."""
+"""The cluster's nodes. Each is checked before it gets work, whenever it joins."""
 
 import hashlib
+import os
+import pickle
 import time
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import ray
+from pyarrow.fs import FileInfo
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from gaitray.errors import InputError
+from gaitray.store import Store
+from gaitray.store.filesystems import aws_variables
 
-CHECK_SECONDS = 120  # a node that has not answered by then is refused
+CHECK_SECONDS = 600  # a node may have to install a `runtime_env` first
+_MARKERS = "checks"
 
 
 @dataclass(frozen=True)
@@ -25,71 +33,129 @@ class Node:
     gpus: int
 
 
+@dataclass(frozen=True)
+class Marker:
+    """A fresh file in the store. It proves that a node sees this very store, not a namesake."""
+
+    store: Store
+    name: str
+    path: str
+    variables: dict[str, str] = field(default_factory=aws_variables)
+
+    def problem(self) -> str:
+        adopt_variables(self.variables)
+        try:
+            self.store.write(self.name, self.store.read(FileInfo(self.path)))
+        except (OSError, InputError) as error:
+            cure = "put --store on a shared disk or in a bucket"
+            if not self.store.is_local:
+                cure = f"check its network and its AWS_* variables ({str(error).rstrip('.')})"
+            return f"cannot use the store {self.store.location}: {cure}"
+        return ""
+
+
+@contextmanager
+def marked(store: Store) -> Iterator[Marker]:
+    name = f"{_MARKERS}/{uuid.uuid4().hex}"
+    with store.explaining_errors():
+        store.write(name, b"gaitray")
+    [file] = [file for file in store.files(_MARKERS) if file.path.endswith(name)]
+    try:
+        yield Marker(store, name, file.path)
+    finally:
+        store.delete(file)
+
+
+def adopt_variables(variables: dict[str, str]) -> None:
+    """Takes each of the driver's `AWS_*` that this node lacks. Tune passes on only the keys."""
+    os.environ.update(variables | dict(os.environ))
+
+
 def code_version() -> str:
-    """The version with a hash of the source, since checkouts share a version number."""
+    """Returns the version with a hash of the source, since checkouts share a version number."""
     sources = sorted(Path(__file__).parents[1].rglob("*.py"))
     content = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
     return f"{version('gaitray')}+{content[:8]}"
 
 
+def alive_nodes() -> Iterator[Node]:
+    """Yields the nodes that can run jobs."""
+    for entry in ray.nodes():
+        cpus, gpus = (int(entry["Resources"].get(name, 0)) for name in ("CPU", "GPU"))
+        if entry["Alive"] and cpus:
+            name = f"{entry['NodeName']} ({entry['NodeManagerHostname']}, {entry['NodeID'][:8]})"
+            yield Node(entry["NodeID"], name, cpus, gpus)
+
+
+def has_autoscaler() -> bool:
+    """Whether KubeRay or Ray's own launcher made the cluster. They name each node's group."""
+    return any(entry["Labels"].get("ray.io/node-group") for entry in ray.nodes())
+
+
+def on_node(node: str) -> dict[str, Any]:
+    """Returns the options that run a task on this node, however busy it is."""
+    return {"num_cpus": 0, "scheduling_strategy": NodeAffinitySchedulingStrategy(node, soft=False)}
+
+
+def last_line(error: BaseException | str) -> str:
+    return "".join(str(error).strip().splitlines()[-1:])[:300] or type(error).__name__
+
+
 class Nodes:
-    def __init__(self, marker: Path, tell: Callable[[str], None]) -> None:
-        self.usable: dict[str, Node] = {}
-        self._marker, self._tell, self._version = marker, tell, code_version()
-        self._seen: set[str] = set()
-        self._checks: dict[ray.ObjectRef, tuple[Node, float]] = {}
+    def __init__(self, marker: Marker | None) -> None:
+        """Without a marker, the store is not checked."""
+        self.alive: dict[str, Node] = {}  # but for those refused
+        self.passed: set[str] = set()
+        self.refused: set[str] = set()
+        self.problems: dict[str, str] = {}  # by node, until they are told
+        self._marker, self._version = marker, code_version()
+        self._calls: dict[ray.ObjectRef, tuple[float, Callable[[Any], None]]] = {}
 
-    def preflight(self, gpus: int | None, is_embedded: bool) -> None:
-        present = list(_alive())
-        if gpus and (found := sum(node.gpus for node in present)) < gpus:
-            names = ", ".join(node.name for node in present)
-            raise InputError(
-                f"--gpus {gpus} asks for more GPUs than the {found} on {names}: "
-                "lower it, or leave it out to use what there is."
-            )
-        if not present:
-            raise InputError("The cluster has no node with a CPU: start one with --num-cpus.")
-        if is_embedded:  # it has the driver's code and disk, and a check would use up a process
-            self.usable = {node.id: node for node in present}
-            self._seen.update(self.usable)
-        problems = self.refresh()
-        while self._checks:
-            time.sleep(0.02)
-            problems += self._answers()
-        if problems:
-            raise InputError("\n".join(problems))
+    def call(self, node: str, task: Callable, then: Callable[[Any], None], seconds: float) -> None:
+        """Starts a task on a node. A later `refresh` gives its result, or its error, to `then`."""
+        answer = ray.remote(max_retries=0, **on_node(node))(lambda: task()).remote()
+        self._calls[answer] = time.monotonic() + seconds, then
 
-    def refresh(self) -> list[str]:
-        """Never waits. Returns a sentence for each node that has just been refused."""
-        alive = {node.id: node for node in _alive()}
-        for lost in self.usable.keys() - alive.keys():
-            self._tell(f"Lost the node {self.usable.pop(lost).name}; its jobs will run elsewhere.")
+    def check_all(self, seconds: float) -> None:
+        """Waits for the checks of the present nodes."""
+        deadline = time.monotonic() + seconds
+        self.refresh()
+        while self._calls and time.monotonic() < deadline:
+            ray.wait(list(self._calls), timeout=1)
+            self.refresh()
+
+    def refresh(self) -> None:
+        """Notes the nodes that came or went, and the answers that are in. It never waits."""
+        alive = {node.id: node for node in alive_nodes() if node.id not in self.refused}
+        for lost in self.alive.keys() - alive.keys():
+            del self.alive[lost]
         for node in alive.values():
-            if node.id not in self._seen:
-                self._seen.add(node.id)
-                self._checks[self._check(node)] = node, time.monotonic()
-        return self._answers()
-
-    def _answers(self) -> list[str]:
-        problems = []
-        for check, (node, asked) in list(self._checks.items()):
+            if node.id not in self.alive and node.id not in self.passed:
+                self.call(node.id, self._check(), partial(self._checked, node), CHECK_SECONDS)
+            self.alive[node.id] = node
+        for answer, (deadline, then) in list(self._calls.items()):
             try:
-                problem = ray.get(check, timeout=0)
+                result = ray.get(answer, timeout=0)
             except ray.exceptions.GetTimeoutError:
-                if time.monotonic() - asked < CHECK_SECONDS:
+                if time.monotonic() < deadline:
                     continue
-                problem = "does not answer: restart it"
+                result = TimeoutError("it does not answer")
             except ray.exceptions.RayError as error:
-                problem = f"failed its check: {str(error).strip().splitlines()[-1]}"
-            del self._checks[check]
-            if problem:
-                problems.append(f"The node {node.name} {problem}.")
-            else:
-                self.usable[node.id] = node
-        return problems
+                result = error
+            del self._calls[answer]
+            then(result)
 
-    def _check(self, node: Node) -> ray.ObjectRef:
-        marker, expected = self._marker, self._version
+    def _checked(self, node: Node, problem: str | Exception) -> None:
+        if isinstance(problem, Exception):
+            problem = f"failed its check: {last_line(problem).rstrip('.')}"
+        if not problem:
+            self.passed.add(node.id)
+        elif self.alive.pop(node.id, None):
+            self.refused.add(node.id)
+            self.problems[node.id] = f"The node {node.name} {problem}."
+
+    def _check(self) -> Callable[[], str]:
+        marker, expected = pickle.dumps(self._marker), self._version
 
         def check() -> str:  # nested, so that it is sent by value to a node without gaitray
             try:
@@ -98,31 +164,6 @@ class Nodes:
                 return f"cannot import gaitray ({error}): install it there"
             if (found := code_version()) != expected:
                 return f"has gaitray {found}, and the driver {expected}: install the same one"
-            try:
-                with marker.open("r+"):
-                    return ""
-            except OSError:
-                return f"cannot use the store {marker.parent}: put --store on a shared disk"
+            return there.problem() if (there := pickle.loads(marker)) else ""
 
-        there = NodeAffinitySchedulingStrategy(node.id, soft=False)
-        return ray.remote(num_cpus=0, scheduling_strategy=there)(check).remote()
-
-
-@contextmanager
-def watching(store: Path, tell: Callable[[str], None]) -> Iterator[Nodes]:
-    """A fresh file in the store proves that a node sees this very folder, not a namesake."""
-    marker = store / f".check-{uuid.uuid4().hex}"
-    store.mkdir(parents=True, exist_ok=True)
-    marker.touch()
-    try:
-        yield Nodes(marker, tell)
-    finally:
-        marker.unlink(missing_ok=True)
-
-
-def _alive() -> Iterator[Node]:
-    for entry in ray.nodes():
-        cpus, gpus = (int(entry["Resources"].get(name, 0)) for name in ("CPU", "GPU"))
-        if entry["Alive"] and cpus:
-            name = f"{entry['NodeName']} ({entry['NodeManagerHostname']}, {entry['NodeID'][:8]})"
-            yield Node(entry["NodeID"], name, cpus, gpus)
+        return check

@@ -1,103 +1,203 @@
-"""Which workers to start, where, and when to let them go. Knows nothing of Ray."""
+"""How many workers to ask for, and when to let them go. Knows nothing of Ray."""
 
-import math
 import time
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from gaitray.cluster.capacity import Capacity, WorkerState
+from gaitray.cluster.health import Health
 from gaitray.cluster.nodes import Node
 from gaitray.cluster.queue import MAX_SIZE, JobQueue, Resources
 
 IDLE_SECONDS = 30  # starting again takes a few seconds, so an idle worker waits a while
-STALL_SECONDS = 60
-
-
-@dataclass
-class WorkerState:
-    """The resources of one worker."""
-
-    node: Node
-    need: Resources
-    started: bool = False
-    holding: list[str] = field(default_factory=list)
-    last_busy: float = field(default_factory=time.monotonic)
-
-    @property
-    def stalled(self) -> bool:
-        """Someone else holds its resources. It keeps its place, and others are sought meanwhile."""
-        return not self.started and time.monotonic() - self.last_busy > STALL_SECONDS
-
-    @property
-    def cpus(self) -> int:
-        return 1 if self.need.gpu else min(self.need.size, self.node.cpus)
-
-    @property
-    def gpus(self) -> float:
-        return self.need.size / MAX_SIZE if self.need.gpu else 0
+LINGER_SECONDS = 5
+MIN_DEMAND = 16  # workers asked for beyond the present nodes; on a larger cluster, as many again
+_SIZES = (MAX_SIZE, 2, 1)
 
 
 @dataclass
 class WorkerPool:
     queue: JobQueue
+    nodes: Mapping[str, Node]
+    health: Health
     max_workers: int | None = None
     max_gpus: int | None = None
-    workers: dict[str, WorkerState] = field(default_factory=dict)  # by trial
+    can_grow: bool = False  # whether nodes may join
+    refused: set[str] = field(default_factory=set)  # nodes
+    workers: list[WorkerState] = field(default_factory=list)  # the oldest first
     has_gpus: bool = False  # once true it stays so: a study does not drift onto processors
+    next_rebalance: float = 0.0  # when it is due
 
-    def served_by(self, worker: Resources) -> list[Resources]:
-        return [worker] if self.has_gpus else [worker, worker._replace(gpu=True)]
+    def rebalance(self) -> list[WorkerState]:
+        """Adds and returns the workers that ready jobs lack, and marks those that should leave.
 
-    def next_worker(self, nodes: Iterable[Node]) -> WorkerState | None:
-        """A worker for a job that is ready and has no free worker."""
-        taken = Counter(worker.node.id for worker in self.workers.values())
-        nodes = sorted(nodes, key=lambda node: taken[node.id] / node.cpus)
-        self.has_gpus |= self.max_gpus != 0 and any(node.gpus for node in nodes)
-        for need in self._short_of_workers():
-            for node in nodes:
-                if taken[node.id] < node.cpus and self._fits(worker := WorkerState(node, need)):
-                    return worker
-        return None
+        The hardest to place come first, so that smaller workers make way for them.
+        """
+        self.next_rebalance, known = time.monotonic() + 0.2, len(self.workers)
+        present = any(node.gpus for node in self.nodes.values())
+        self.has_gpus |= present if self.max_gpus is None else self.max_gpus > 0
+        started = [worker for worker in self.workers if worker.device]
+        free = Capacity(self.nodes, started, self.max_workers, self.max_gpus)
+        for worker in self.workers:
+            worker.fits, worker.leaving = False, self._is_unfit(worker)
+            if self.is_blocker(worker):
+                free.take(worker)
+        lacking: dict[Resources, int] = {}
+        for gpu in (True, False):
+            spare = 0  # free workers, which smaller jobs can use too
+            for need in (Resources(gpu, size) for size in _SIZES):
+                short = self._provide(need, self._ready(need) - spare, free)
+                lacking[need], spare = max(short, 0), max(-short, 0)
+        self._split_cards(lacking, free)
+        self._show_demand(lacking, free)
+        self._release_idle()
+        return self.workers[known:]
 
-    def is_surplus(self, worker: WorkerState) -> bool:
-        """Whether a worker must make way, even though there is work for it."""
-        others = [other for other in self.workers.values() if other is not worker]
-        return not self._within_limits(worker, others)
+    def needs_served(self, worker: WorkerState) -> list[Resources]:
+        kinds = [worker.need.gpu] if self.has_gpus else [False, True]
+        return [Resources(gpu, s) for gpu in kinds for s in _SIZES if s <= worker.need.size]
 
-    def should_leave(self, worker: WorkerState) -> bool:
-        """For a worker that found nothing to do."""
-        if not self.queue.open or time.monotonic() - worker.last_busy > IDLE_SECONDS:
-            return True
-        filled = {other.need for other in self.workers.values()}
-        return any(need not in filled for need in self._short_of_workers())
+    def is_blocker(self, worker: WorkerState) -> bool:
+        """Whether it holds a bad card and does no work, so that Ray grants the card to no other."""
+        wanted = worker.gpus == 1 and self.queue.open_by_gpu[True] > 0
+        return wanted and worker.device in self.health.excluded
+
+    def _provide(self, need: Resources, short: int, free: Capacity) -> int:
+        """Counts and adds workers of one size. Returns how many jobs still lack one."""
+        alike = [
+            w for w in self.workers if w.need == need and not (w.leaving or self.is_blocker(w))
+        ]
+        for worker in sorted(alike, key=lambda worker: (not worker.device, not worker.jobs)):
+            if not self._admit(worker, free):
+                worker.leaving = bool(worker.device)
+            elif not worker.jobs and not worker.stalled:
+                if short > 0 and not worker.device:
+                    worker.last_needed = time.monotonic()
+                short -= 1
+        while short > 0:
+            worker = self._new(need, self._fair_size(short, free) if need.gpu else 1)
+            fits = self._admit(worker, free)
+            if not fits and need.gpu and self._is_cuda_absent():  # then cores are the only limit
+                worker = WorkerState(need, self._cpus(need), 0, self._avoided(gpu=False))
+                fits = self._admit(worker, free)
+            if not fits:
+                break
+            self.workers.append(worker)
+            short -= 1
+        return short
+
+    def _admit(self, worker: WorkerState, free: Capacity) -> bool:
+        kept = self._kept_cores() if worker.need.gpu and not worker.device else None
+        worker.fits = free.allows(worker) and free.take(worker, kept)
+        if worker.fits:
+            free.charge(worker)
+        return worker.fits
+
+    def _kept_cores(self) -> dict[str, int]:
+        """Other models keep a core beside the GPUs, if that leaves each card one."""
+        wanted = self.queue.open_by_gpu[False] > 0
+        return {n.id: int(wanted and n.cpus > n.gpus > 0) for n in self.nodes.values()}
+
+    def _fair_size(self, jobs: int, free: Capacity) -> int:
+        """Ray fills one card before the next, so jobs spread only if they ask for larger shares."""
+        nodes, kept = free.cards.keys() - self._avoided(gpu=True), self._kept_cores()
+        cores = sum(free.cpus[node] - kept[node] for node in nodes if free.cards[node])
+        cards = min(sum(sum(free.cards[node].values()) for node in nodes), free.gpus)
+        return _share(cards, min(jobs, cores, free.workers))
+
+    def _new(self, need: Resources, size: int = 1) -> WorkerState:
+        if not need.gpu:
+            return WorkerState(need, self._cpus(need), 0, self._avoided(gpu=False))
+        size = MAX_SIZE if self._needs_whole_cards() else max(size, need.size)
+        return WorkerState(Resources(True, size), 1, size / MAX_SIZE, self._avoided(gpu=True))
+
+    def _cpus(self, need: Resources) -> int:
+        usable = self.nodes.keys() - self._avoided(gpu=False)
+        return min(need.size, max((self.nodes[node].cpus for node in usable), default=1))
+
+    def _split_cards(self, lacking: Mapping[Resources, int], free: Capacity) -> None:
+        """Replaces workers that hold more of a card than jobs need, while other jobs wait."""
+        sizes = [size for size in _SIZES if self._ready(Resources(True, size))]
+        waiting = any(count for need, count in lacking.items() if need.gpu)
+        if not waiting or free.workers < 1 or self._needs_whole_cards():
+            return
+        kept = self._kept_cores()
+        for worker in self.workers:
+            if worker.device and worker.gpus > sizes[0] / MAX_SIZE and not self.is_blocker(worker):
+                worker.leaving |= free.cpus[worker.device.node] > kept[worker.device.node]
+
+    def _show_demand(self, lacking: Mapping[Resources, int], free: Capacity) -> None:
+        """Keeps requests pending beyond the present nodes, for an autoscaler to answer."""
+        fitting = [worker for worker in self.workers if worker.fits]
+        # They would take the resources that are being freed for a larger worker.
+        largest = max((w.need for w in fitting if not w.device), default=Resources(False, 0))
+        most = max(MIN_DEMAND, len(fitting)) if self.can_grow else 0
+        pending = [w for w in self.workers if not (w.fits or w.device or w.leaving)]
+        now = time.monotonic()
+        for need, count in lacking.items():
+            for left in range(count, max(count - most, 0), -1):
+                worker = self._new(need, _share(free.gpus, left) if self.max_gpus else 1)
+                if worker.need < largest or not free.allows(worker):
+                    break
+                free.charge(worker)
+                if old := next((w for w in pending if w.need == worker.need), None):
+                    pending.remove(old)
+                    old.requested = old.last_needed = now
+                else:
+                    self.workers.append(worker)
+        for worker in pending:  # demand comes in bursts, so it is not withdrawn at once
+            recent = now - worker.last_needed < LINGER_SECONDS
+            worker.leaving = not (recent and worker.need >= largest and free.allows(worker))
+            if not worker.leaving:
+                free.charge(worker)
+
+    def _release_idle(self) -> None:
+        """Lets idle workers go after a while, or at once if other jobs have no worker at all."""
+        served = {n for w in self.workers if w.fits and not w.leaving for n in self.needs_served(w)}
+        starved = any(jobs and need not in served for need, jobs in self.queue.ready.items())
+        for worker in self.workers:
+            useful = any(self.queue.ready[need] for need in self.needs_served(worker))
+            if worker.fits and not worker.jobs and not useful:
+                worker.leaving |= starved or time.monotonic() - worker.last_needed > IDLE_SECONDS
 
     def _ready(self, need: Resources) -> int:
-        return sum(len(self.queue.ready[served]) for served in self.served_by(need))
+        kinds = [need.gpu] if self.has_gpus else [] if need.gpu else [False, True]
+        return sum(len(self.queue.ready[need._replace(gpu=gpu)]) for gpu in kinds)
 
-    def _short_of_workers(self) -> Iterator[Resources]:
-        kinds = {Resources(need.gpu and self.has_gpus, need.size) for need in self.queue.ready}
-        free = Counter(s.need for s in self.workers.values() if not s.holding and not s.stalled)
-        for need in sorted(kinds, reverse=True):  # the hardest to place come first
-            if self._ready(need) > free[need]:
-                yield need
-
-    def _fits(self, worker: WorkerState) -> bool:
-        node, others = worker.node, list(self.workers.values())
-        here = [worker, *(other for other in others if other.node.id == node.id)]
-        fits = sum(s.cpus for s in here) <= node.cpus and sum(s.gpus for s in here) <= node.gpus
-        return fits and self._within_limits(worker, others)
-
-    def _within_limits(self, worker: WorkerState, others: list[WorkerState]) -> bool:
-        active = [worker, *(other for other in others if not other.stalled)]
-        gpus = math.inf if self.max_gpus is None else self.max_gpus
-        if len(active) > (self.max_workers or math.inf) or sum(s.gpus for s in active) > gpus:
+    def _is_unfit(self, worker: WorkerState) -> bool:
+        avoided = self._avoided(gpu=bool(worker.gpus))
+        if self.is_blocker(worker):
             return False
-        node = worker.node
-        alike = sum(s.node.id == node.id and s.need.gpu == worker.need.gpu for s in active)
-        if alike == 1 or not self.has_gpus:
+        if 0 < worker.gpus < 1 and self.health.exclusive:
             return True
-        # While the other kind has work, it is left cores: those that feed the GPUs, or one.
-        demand = sum(len(jobs) for s, jobs in self.queue.ready.items() if s.gpu != worker.need.gpu)
-        demand += sum(s.need.gpu != worker.need.gpu for s in active)
-        needed = 1 if worker.need.gpu else MAX_SIZE * min(node.gpus, gpus)
-        return alike <= node.cpus - min(needed, demand)
+        if worker.need.gpu and not worker.gpus and not self._is_cuda_absent():
+            return True
+        if worker.device:
+            return worker.device in self.health.excluded or worker.device.node in avoided
+        return worker.avoid != avoided or (0 < worker.gpus < 1 and self._needs_whole_cards())
+
+    def _avoided(self, gpu: bool) -> frozenset[str]:
+        if gpu:
+            unusable = set() if self._is_cuda_absent() else self.health.without_cuda
+        else:
+            unusable = {device.node for device in self.health.excluded if not device.card}
+        return frozenset(self.refused | unusable)
+
+    def _is_cuda_absent(self) -> bool:
+        """Whether PyTorch can use no GPU anywhere, so that networks must run on processors."""
+        health = self.health
+        known = all(n.id in health.without_cuda for n in self.nodes.values() if n.gpus)
+        return known and bool(health.without_cuda) and not health.gpu_has_worked
+
+    def _needs_whole_cards(self) -> bool:
+        """A bad card can be blocked only by a worker that is granted all of it."""
+        bad = {
+            device for device in self.health.excluded if device.card and device.node in self.nodes
+        }
+        blocked = {worker.device for worker in self.workers if worker.gpus == 1} if bad else set()
+        return self.health.exclusive or not bad <= blocked
+
+
+def _share(cards: float, jobs: float) -> int:
+    """Returns the largest size that each of so many jobs can have."""
+    return next((size for size in _SIZES if size * max(jobs, 1) <= MAX_SIZE * cards), 1)

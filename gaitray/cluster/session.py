@@ -2,6 +2,7 @@
 
 import logging
 import os
+import secrets
 import socket
 import subprocess
 import sys
@@ -13,8 +14,10 @@ from typing import Any
 
 import ray
 from ray._private import node, ray_constants, worker
+from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
 from gaitray.cluster import cleanup
+from gaitray.cluster.limits import default_workers, object_store_bytes
 from gaitray.errors import InputError
 
 _QUIET = {
@@ -43,21 +46,29 @@ def offline(loopback: bool) -> Iterator[None]:
         yield
 
 
+def is_private(address: str | None) -> bool:
+    """Whether a session would start a Ray of its own. It would not if the caller has one."""
+    return _resolved(address) == "local" and not ray.is_initialized()
+
+
 @contextmanager
 def session(address: str | None, workers: int | None) -> Iterator[Path]:
-    """Ray, connected, and a scratch folder. A Ray that the caller started is used as it is."""
+    """Joins a cluster or starts a private Ray, and gives a scratch folder."""
+    private = is_private(address)
     with _scratch() as scratch, ExitStack() as stack:
         if not ray.is_initialized():
-            stack.enter_context(offline(loopback=address is None))
+            stack.enter_context(offline(loopback=private))
             # Or SIGTERM prints a native stack trace above the line on how to resume.
             stack.enter_context(_replaced(ray_constants, RAY_DISABLE_FAILURE_SIGNAL_HANDLER=True))
             # It prints the raylet's warnings, and the scheduler tells what matters of them.
             stack.enter_context(_replaced(worker, listen_error_messages=_skip))
+            if private:
+                stack.enter_context(_own_token())
             stack.callback(ray.shutdown)
-            if address:
-                _join(address)
-            else:
+            if private:
                 _embed(scratch, workers)
+            else:
+                _join(_resolved(address), "--address " if address else "RAY_ADDRESS=")
         yield scratch
 
 
@@ -85,6 +96,21 @@ def _skip(*_: Any, **__: Any) -> None:
     pass
 
 
+def _resolved(address: str | None) -> str:
+    return address or os.environ.get("RAY_ADDRESS") or "local"
+
+
+@contextmanager
+def _own_token() -> Iterator[None]:
+    """Or Ray writes a token to the home folder, which may be read-only."""
+    with environment({"RAY_AUTH_TOKEN": secrets.token_hex(32)}):
+        AuthenticationTokenLoader.instance().reset_cache()
+        try:
+            yield
+        finally:
+            AuthenticationTokenLoader.instance().reset_cache()
+
+
 def _embed(scratch: Path, workers: int | None) -> None:
     inherited = {
         cleanup.MARK: str(scratch),
@@ -94,14 +120,21 @@ def _embed(scratch: Path, workers: int | None) -> None:
     with environment(inherited), _replaced(node.Node, start_monitor=_skip, start_log_monitor=_skip):
         # "local", since a bare init joins any cluster that it finds.
         ray.init(
-            "local", num_cpus=workers, include_dashboard=False, _temp_dir=str(scratch), **_SILENT
+            "local",
+            num_cpus=workers or default_workers(),
+            object_store_memory=object_store_bytes(),
+            include_dashboard=False,
+            _temp_dir=str(scratch),
+            **_SILENT,
         )
 
 
-def _join(address: str) -> None:
+def _join(address: str, source: str) -> None:
     host, _, port = address.rpartition(":")
     if address != "auto" and ("/" in host or not port.isdigit()):
-        raise InputError(f"--address {address}: give the head's HOST:PORT, or `auto`.")
+        raise InputError(
+            f"{source}{address}: give the head's HOST:PORT, `auto`, or `local` for this machine."
+        )
     try:
         if address != "auto":  # Ray itself retries for minutes
             socket.create_connection((host.strip("[]"), int(port)), timeout=5).close()
@@ -109,7 +142,7 @@ def _join(address: str) -> None:
     # RuntimeError is for a machine that is not one of the nodes.
     except (OSError, OverflowError, RuntimeError, ray.exceptions.AuthenticationError) as error:
         raise InputError(
-            f"Cannot join the Ray cluster at {address}: {error}. "
+            f"Cannot join the Ray cluster ({source}{address}): {error}. "
             "Run gaitray on one of its nodes, with its token."
         ) from None
 

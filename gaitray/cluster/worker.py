@@ -1,70 +1,95 @@
 """A Tune trial that runs one bundle of jobs in each step."""
 
+import os
 import pickle
-import time
-from typing import Any
+import socket
+from typing import Any, NamedTuple
 
 import ray
 from ray import tune
-from ray.experimental.internal_kv import _internal_kv_put
 
-from gaitray.cluster.attempt import attempt_job
+from gaitray.cluster.attempt import Attempt, attempt_job, failure
+from gaitray.cluster.gpu import GpuCheck, check_gpu
+from gaitray.cluster.health import Device
+from gaitray.cluster.heartbeat import Heartbeat
+from gaitray.cluster.nodes import adopt_variables
+from gaitray.cluster.output import JobOutput
 from gaitray.jobs.process import prepare_process
 from gaitray.jobs.runner import JobRunner
+
+
+class WorkerInfo(NamedTuple):
+    """The result of a worker's first step."""
+
+    device: Device
+    where: str  # for people
+    pid: int
+    output: JobOutput
+    gpu: GpuCheck | None
 
 
 class Worker(tune.Trainable):
     @classmethod
     def default_resource_request(cls, config: dict[str, Any]) -> tune.PlacementGroupFactory:
+        others = [{"ray.io/node-id": f"!in({','.join(config['avoid'])})"}]
         return tune.PlacementGroupFactory(
             [{"CPU": config["cpus"], "GPU": config["gpus"]}],
-            bundle_label_selector=[{"ray.io/node-id": config["node"]}],
+            bundle_label_selector=others if config["avoid"] else None,
         )
 
     def setup(self, config: dict[str, Any]) -> None:
         prepare_process()
-        self._device = _device(config["gpus"])
+        self._output = JobOutput(self.logdir)
+        self._output.capture()
+        # From the grant: a trial without one can still see the node's GPUs.
+        self._gpu = check_gpu(config["gpus"]) if config["gpus"] else None
+        self._on_gpu = self._gpu is not None and self._gpu.state == "working"
+        self._heartbeat = Heartbeat(self.trial_id, self._on_gpu, config["frozen_seconds"])
+        self._heartbeat.start()
         self._runner: JobRunner | None = None
-        self._bundle, self._pause = b"", 0.0
-        self._key, self._next_report = "", 0.0
+        self._keys: list[str] = []
 
-    def assign(self, bundle: bytes, runner: list[ray.ObjectRef]) -> None:
-        """Runs before the next step. The data comes from this node's copy, without copying."""
-        if self._runner is None:
-            self._runner = ray.get(runner[0])
-            self._runner.device, self._runner.on_progress = self._device, self._report
-            if self._runner.user_code:
-                self._runner.user_code.install()
-        self._bundle = bundle
+    def assign(self, keys: list[str], bundle: bytes, runner: list[ray.ObjectRef]) -> None:
+        """Runs before each step but the first."""
+        self._keys, self._bundle, [self._runner_ref] = keys, bundle, runner
 
     def step(self) -> dict[str, Any]:
-        bundle, self._bundle = self._bundle, b""
-        if not bundle or self._runner is None:
-            time.sleep(self._pause)
-            self._pause = min(2 * self._pause + 0.01, 0.5)
-            return {"attempts": []}
-        self._pause = 0.0
-        attempts = []
-        for job in pickle.loads(bundle):
-            self._key = job.key
-            attempts.append(attempt_job(self._runner, job))
+        if not self._keys:
+            return {"info": self._info()}
+        attempts: list[Attempt] = []
+        jobs = None
+        for number, key in enumerate(self._keys):
+            self._heartbeat.begin(key)
+            self._output.begin(key)
+            try:
+                runner = self._runner or self._load_runner()
+                jobs = jobs or pickle.loads(self._bundle)
+                attempt = attempt_job(runner, jobs[number])
+            except (Exception, SystemExit) as error:
+                if hasattr(error, "ray_terminate_msg"):  # not the job's doing, but SIGTERM's
+                    raise
+                attempt = failure(key, error)
+            attempts.append(attempt)
+            if attempt.fault:  # the rest go back to the queue, as this worker may be at fault
+                details = f"{self._output.read()}\n{attempt.details}".strip()
+                attempts[-1] = attempt._replace(details=details)
+                break
+        self._heartbeat.begin("")
+        self._output.begin("")
         return {"attempts": attempts}
 
-    def _report(self, share: float) -> None:
-        """Tune hears nothing during a step, so progress goes through Ray's key-value store."""
-        if time.monotonic() > self._next_report:
-            self._next_report = time.monotonic() + 1
-            _internal_kv_put(self.trial_id, pickle.dumps((self._key, share)))
+    def _load_runner(self) -> JobRunner:
+        """The data comes from this node's copy, without copying."""
+        runner, variables = ray.get(self._runner_ref)
+        adopt_variables(variables)
+        runner.device, runner.on_progress = "cuda" if self._on_gpu else "cpu", self._heartbeat.step
+        if runner.user_code:
+            runner.user_code.install()
+        self._runner = runner
+        return runner
 
-
-def _device(share: float) -> str:
-    """From the grant: a trial without one can still see the node's GPUs."""
-    if not share:
-        return "cpu"
-    import torch
-
-    if not torch.cuda.is_available():
-        return "cpu"
-    # A greedy job then runs out of memory itself, and not its neighbours on the card.
-    torch.cuda.set_per_process_memory_fraction(1.0 if share == 1 else 0.9 * share)
-    return "cuda"
+    def _info(self) -> WorkerInfo:
+        card = str(ray.get_gpu_ids()[0]) if self._gpu else ""
+        where = socket.gethostname() + (f", GPU {card}" if self._on_gpu else "")
+        device = Device(ray.get_runtime_context().get_node_id(), card)
+        return WorkerInfo(device, where, os.getpid(), self._output, self._gpu)

@@ -5,6 +5,7 @@ from functools import cached_property
 from pyarrow.fs import FileInfo
 
 from gaitray.cell import Cell
+from gaitray.results.failures import FAILURES
 from gaitray.results.index import Index
 from gaitray.results.record import Record
 from gaitray.store import Store
@@ -76,4 +77,6 @@ class Progress:
         for reason, cells in failed.items():
             lines += [f"Failed: {reason}", *(f"  {' '.join(cell[:6])}" for cell in cells[:10])]
             lines += [f"  and {len(cells) - 10} more cells"] * (len(cells) > 10)
+        if failed and self.index.folder:
+            lines.append(f"Output and tracebacks: {self.index.folder / FAILURES}")
         return "\n".join(lines)

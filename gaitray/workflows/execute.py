@@ -5,7 +5,10 @@ from dataclasses import dataclass, field
 
 from gaitray.cluster.events import Done, Event, Failed, Listener
 from gaitray.cluster.executor import Executor, run_in_process
+from gaitray.cluster.gpu import check_gpu
 from gaitray.display import Display
+from gaitray.errors import InputError
+from gaitray.jobs.base import Job
 from gaitray.jobs.process import prepare_process
 from gaitray.planning.plan import Plan
 from gaitray.results.folder import OutputFolder
@@ -39,21 +42,31 @@ def execute(
 ) -> Tally:
     """Returns when each of these jobs is stored or has failed for good."""
     jobs, tally = [plan.jobs[key] for key in keys], Tally()
-    with display.progress("Jobs") as advance:
-        everyone: list[Listener] = [tally, Monitor(jobs, display, advance), *listeners]
+    monitor = Monitor(jobs, folder.path, display, options.debug)
+    everyone: list[Listener] = [tally, monitor, *listeners]
 
-        def listen(event: Event) -> None:
-            for listener in everyone:
-                listener(event)
+    def listen(event: Event) -> None:
+        for listener in everyone:
+            listener(event)
 
-        _executor(options)(jobs, plan.job_runner(store), listen)
+    runner = plan.job_runner(store)
+    executor: Executor = run_in_process
+    if options.debug:
+        prepare_process()  # as a worker is, so that the results are the same
+        runner.device = _debug_device(jobs, options)
+    else:
+        from gaitray.cluster.ray_tune import TuneExecutor
+
+        executor = TuneExecutor(options.address, options.workers, options.gpus)
+    with monitor.showing():
+        executor(jobs, runner, listen)
     return tally
 
 
-def _executor(options: Options) -> Executor:
-    if options.debug:
-        prepare_process()
-        return run_in_process
-    from gaitray.cluster.ray_tune import TuneExecutor
-
-    return TuneExecutor(options.address, options.workers, options.gpus)
+def _debug_device(jobs: Sequence[Job], options: Options) -> str:
+    if options.gpus == 0 or not any(job.uses_gpu for job in jobs):
+        return "cpu"
+    check = check_gpu()
+    if check.reason and options.gpus:
+        raise InputError(f"--gpus {options.gpus}: no GPU can be used here ({check.reason}).")
+    return "cpu" if check.reason else "cuda"

@@ -25,3 +25,5 @@ class Options:
         if (self.workers is not None and self.workers < 1) or (self.gpus or 0) < 0:
             raise InputError("`workers` must be at least 1, and `gpus` at least 0.")
         check_tracking_uri(self.tracking_uri)
+        if self.debug and self.address:
+            raise InputError("--debug runs the jobs in this process: leave out --address.")

@@ -1,12 +1,14 @@
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
+import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from gaitray.cluster.attempt import Attempt
-from gaitray.cluster.nodes import Node
-from gaitray.cluster.pool import WorkerPool
+from gaitray.cluster.attempt import Attempt, failure
+from gaitray.cluster.events import Failed
 from gaitray.cluster.queue import ATTEMPTS, JobQueue, Resources
+from gaitray.model import DivergedError
+from gaitray.store import DamagedError
 
 CPU, GPU = Resources(False), Resources(True)
 
@@ -21,7 +23,15 @@ class Task:
 
 
 def queue_of(jobs):
-    return JobQueue(jobs, lambda event: None)
+    """A queue, with the reasons of the jobs that have failed for good as its `failures`."""
+
+    def listen(event):
+        if isinstance(event, Failed) and event.final:
+            queue.failures[event.key] = event.reason
+
+    queue = JobQueue(jobs, listen)
+    queue.failures = {}
+    return queue
 
 
 @example([[], [0], [0, 1], [1, 2], [0]], {2})
@@ -51,92 +61,57 @@ def test_tiny_jobs_are_bundled_once_they_are_known_to_be_tiny():
     assert len(queue.take([CPU], workers=2)) == 8
 
 
-def test_a_job_out_of_memory_gets_more_size():
-    queue = queue_of([Task("a", uses_gpu=True)])
-    for size in (1, 2, 4, 4):
-        assert queue.take([Resources(True, size)], workers=1)
-        queue.record(Attempt("a", fault="memory", reason="no size"))
-    assert queue.failures == {"a": "task: no size"}
-
-
-def filled(pool, nodes):
-    while worker := pool.next_worker(nodes):
-        pool.workers[str(len(pool.workers))] = worker
-    return pool
-
-
-def workers(nodes, **limits):
-    pool = WorkerPool(queue_of([Task(str(n), uses_gpu=n % 2 == 0) for n in range(100)]), **limits)
-    return [worker.need for worker in filled(pool, nodes).workers.values()]
-
-
-def test_gpus_are_shared_and_other_models_run_beside_them():
-    assert workers([Node("a", "a", cpus=16, gpus=2)]) == [GPU] * 8 + [CPU] * 8
-    assert workers([Node("a", "a", cpus=4, gpus=2)]) == [GPU] * 3 + [CPU]
-    assert workers([Node("a", "a", cpus=16, gpus=2)], max_gpus=1).count(GPU) == 4
-    assert workers([Node("a", "a", cpus=4, gpus=2)], max_gpus=0) == [CPU] * 4
-    assert workers([Node("a", "a", cpus=4, gpus=0)], max_workers=3) == [CPU] * 3
-
-
-def test_cores_are_kept_for_gpus_only_while_they_have_work():
-    node, first = Node("a", "a", cpus=8, gpus=2), Task("first")
-    waiting = [Task(f"gpu{n}", (first,), uses_gpu=True) for n in range(3)]
-    pool = WorkerPool(queue_of([first, *waiting, *(Task(str(n)) for n in range(50))]))
-    filled(pool, [node])
-    assert len(pool.workers) == 8 and not pool.is_surplus(pool.workers["0"])
-    pool.queue.record(Attempt("first"))
-    pool.workers = dict(list(pool.workers.items())[:6])
-    assert pool.is_surplus(pool.workers["0"])
-    del pool.workers["0"]
-    assert not pool.is_surplus(pool.workers["1"]) and pool.next_worker([node]).need == GPU
-
-
-def test_a_worker_that_cannot_start_is_sought_on_another_node():
-    nodes = [Node(name, name, cpus=4, gpus=0) for name in "ab"]
-    pool = WorkerPool(queue_of([Task("only")]), max_workers=1)
-    pool.workers["0"] = pool.next_worker(nodes)
-    assert pool.next_worker(nodes) is None
-    pool.workers["0"].last_busy -= 61
-    assert pool.next_worker(nodes).node != pool.workers["0"].node
-
-
 def test_jobs_go_in_the_plans_order_and_are_shared_among_the_workers():
     queue = queue_of([Task(key) for key in "zyxwvut"])
     queue.record(Attempt(queue.take([CPU], workers=3)[0].key, 0.001))
-    assert [job.key for job in queue.take([CPU], workers=3)] == ["y", "x"]
+    assert [job.key for job in queue.take([CPU], 3, lambda key: key != "x")] == ["y", "w"]
+    assert [job.key for job in queue.take([CPU], workers=3)] == ["x"]
 
 
-def test_a_lost_job_goes_alone_and_then_with_more_room_and_a_diverged_one_is_not_retried():
-    queue = queue_of([Task(key) for key in "abcd"])
+def test_a_job_out_of_memory_gets_more_and_so_do_all_like_it():
+    jobs = [Task("a", uses_gpu=True), Task("b", uses_gpu=True), Task("c", (), True, "other")]
+    queue = queue_of(jobs)
+    for size in (1, 2, 4, 4):
+        assert queue.take([Resources(True, size)], workers=1)[0].key == "a"
+        queue.record(Attempt("a", fault="memory", reason="no room"), size)
+    assert queue.failures == {"a": "task: no room"}
+    assert queue.take([Resources(True, 4)], workers=1)[0].key == "b"
+    assert queue.take([GPU], workers=1)[0].key == "c"
+
+
+def test_a_killed_job_goes_alone_and_then_with_more_memory():
+    queue = queue_of([Task(key) for key in "abc"])
     queue.record(Attempt(queue.take([CPU], workers=1)[0].key, 0.001))
-    assert len(queue.take([CPU], workers=1)) == 3
-    for key, fault in zip("bcd", ("lost", "lost", "diverged"), strict=True):
-        queue.record(Attempt(key, fault=fault))
+    for job in queue.take([CPU], workers=1):
+        queue.record(Attempt(job.key, fault="killed"))
     assert [job.key for job in queue.take([CPU], workers=1)] == ["b"]
-    assert list(queue.failures) == ["d"]
-    queue.record(Attempt("b", fault="lost"))
-    worker = WorkerPool(queue).next_worker([Node("a", "a", cpus=4, gpus=0)])
-    assert worker.cpus == 2 and queue.take([worker.need], workers=1)[0].key == "b"
+    queue.record(Attempt("b", fault="killed"))
+    assert queue.take([Resources(False, 2)], workers=1)[0].key == "b"
 
 
-def test_workers_are_spread_over_the_nodes_and_never_outnumber_the_jobs():
-    pool = filled(WorkerPool(queue_of([Task("1"), Task("2")])), [Node(n, n, 4, 0) for n in "abc"])
-    assert [worker.node.id for worker in pool.workers.values()] == ["a", "b"]
+@pytest.mark.parametrize(
+    ("error", "reason"),
+    [(DivergedError("nan"), "DivergedError: nan"), (DamagedError("x is bad."), "x is bad.")],
+)
+def test_what_would_only_fail_again_has_one_attempt(error, reason):
+    queue = queue_of([Task("a")])
+    queue.record(failure(queue.take([CPU], workers=1)[0].key, error))
+    assert queue.failures == {"a": f"task: {reason}"}
 
 
-def test_networks_wait_for_a_gpu_once_there_has_been_one():
-    pool = WorkerPool(queue_of([Task("network", uses_gpu=True)]))
-    assert pool.next_worker([Node("a", "a", cpus=1, gpus=1)]).need == GPU
-    assert pool.next_worker([Node("b", "b", cpus=1, gpus=0)]) is None
-
-
-def test_an_idle_worker_leaves_after_a_while_or_when_its_core_is_needed():
-    first = Task("first")
-    queue = queue_of([first, Task("second", (first,), uses_gpu=True)])
-    pool = filled(WorkerPool(queue), [Node("a", "a", cpus=1, gpus=1)])
-    [worker] = pool.workers.values()
-    queue.take([CPU], workers=1)
-    assert not pool.should_leave(worker)
-    assert pool.should_leave(replace(worker, last_busy=worker.last_busy - 31))
-    queue.record(Attempt("first"))
-    assert pool.should_leave(worker)
+@pytest.mark.parametrize(
+    ("message", "fault"),
+    [
+        ("CUDA out of memory. Tried to allocate 2.00 GiB", "memory"),
+        ("CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`", "memory"),
+        ("CUDA error: CUBLAS_STATUS_NOT_INITIALIZED when calling `cublasCreate(handle)`", "memory"),
+        ("cuDNN error: CUDNN_STATUS_ALLOC_FAILED", "memory"),
+        ("cuDNN error: CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED", "memory"),
+        ("Unable to find a valid cuDNN algorithm to run convolution", "memory"),
+        ("CUDA error: an illegal memory access was encountered", "gpu"),
+        ("cuDNN error: CUDNN_STATUS_EXECUTION_FAILED", "gpu"),
+        ("shapes cannot be multiplied", "error"),
+    ],
+)
+def test_errors_are_told_apart(message, fault):
+    assert failure("key", RuntimeError(message)).fault == fault

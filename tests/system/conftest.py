@@ -1,8 +1,15 @@
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
 import pandas as pd
 import pytest
 
 from tests.helpers import (
     PLUGIN,
+    Command,
     free_port,
     gaitray,
     mlflow_runs,
@@ -12,11 +19,22 @@ from tests.helpers import (
     write_study,
 )
 
+LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+
+
+def can_unshare(*options):
+    command = ["unshare", *options, "true"]
+    return shutil.which("unshare") and not subprocess.run(command, capture_output=True).returncode
+
+
+def hiding(folder):
+    """What to put before a command so that it finds the folder empty. That needs root."""
+    script = f'mount -t tmpfs tmpfs {folder} && exec "$@"'
+    return ["unshare", "-m", "sh", "-c", script, "sh"] if can_unshare("-m") else []
+
 
 class Sweep:
     """A small study to disturb, and the check that it then ends as an undisturbed one does."""
-
-    cells = 6
 
     def __init__(self, folder):
         self.folder, self.out = folder, folder / "out"
@@ -36,6 +54,7 @@ class Sweep:
                 validation={"repeats": repeats},
             )
 
+        self.cells = 3 * len(backbones) * (2 if search else 1)
         calm = [name for name in backbones if name != "greedy"]
         self.reference = None
         if calm == list(backbones):
@@ -70,3 +89,24 @@ def sweep(tmp_path):
 @pytest.fixture
 def port():
     return free_port()
+
+
+@pytest.fixture
+def add_node(port):
+    """Starts real Ray nodes on loopback, the first as the head."""
+    nodes, folder = [], tempfile.mkdtemp(prefix="nodes-", dir="/tmp")
+
+    def add_node(cpus, gpus=0, wrapper=(), **environment):
+        program = [*wrapper, sys.executable, str(Path(__file__).with_name("node.py"))]
+        head = [] if nodes else ["head"]
+        node = Command(port, folder, cpus, gpus, *head, program=program, cwd=folder, **environment)
+        nodes.append(node)
+        node.name = next(
+            line for line in node.process.stdout if line.startswith("started")
+        ).split()[1]
+        return node
+
+    yield add_node
+    for node in nodes:
+        node.end()
+    shutil.rmtree(folder, ignore_errors=True)

@@ -1,37 +1,14 @@
 """Real Ray nodes on loopback. Their GPUs are nominal: granted, but not there."""
 
 import os
+import re
 import shutil
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-import pytest
-
 from tests.helpers import PLUGIN, ROOT, Command, gaitray, stored, wait_for, write_study
-
-LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
-
-
-@pytest.fixture
-def add_node(port):
-    nodes, folder = [], tempfile.mkdtemp(prefix="nodes-", dir="/tmp")
-
-    def add_node(cpus, gpus=0, wrapper=(), **environment):
-        program = [*wrapper, sys.executable, str(Path(__file__).with_name("node.py"))]
-        head = [] if nodes else ["head"]
-        node = Command(port, folder, cpus, gpus, *head, program=program, cwd=folder, **environment)
-        nodes.append(node)
-        node.name = next(
-            line for line in node.process.stdout if line.startswith("started")
-        ).split()[1]
-        return node
-
-    yield add_node
-    for node in nodes:
-        node.end()
-    shutil.rmtree(folder, ignore_errors=True)
+from tests.system.conftest import LOOPBACK, hiding
 
 
 def test_three_nodes_lose_one_and_gain_one(sweep, add_node, port):
@@ -71,13 +48,17 @@ def test_unfit_nodes_and_absent_gpus_are_refused_by_name(sweep, add_node, port):
     (sweep.folder / "old/gaitray/extra.py").write_text("changed = True\n")
     other = add_node(1, PYTHONPATH=str(sweep.folder / "old"))
     expected = [f"{other.name}) has gaitray"]
-    if subprocess.run(["unshare", "-m", "true"], capture_output=True).returncode == 0:
-        hide = f'mount -t tmpfs tmpfs {sweep.out} && exec "$@"'
-        blind = add_node(1, wrapper=["unshare", "-m", "sh", "-c", hide, "sh"])
+    if wrapper := hiding(sweep.out):
+        blind = add_node(1, wrapper=wrapper)
         expected.append(f"{blind.name}) cannot use the store {sweep.out / 'store'}")
     said = refusal()
     assert all(text in said for text in expected), said
     assert not stored(sweep.out)
+    store = ["--store", sweep.out / "store"]
+    said = gaitray("doctor", *run[-2:], *store, status=1, cwd=sweep.folder, **LOOPBACK)
+    assert all(text in said for text in expected), said
+    assert re.search(r"GPU 0: PyTorch .* finds no CUDA device  <- PROBLEM", said), said
+    assert all(re.search(rf"{name} +[\d.]+ steps a second\n", said) for name in ("cnn", "gan"))
 
 
 def test_on_the_recipes_cluster_a_job_out_of_memory_gets_more_of_the_gpu(sweep, port):
@@ -103,6 +84,22 @@ def test_on_the_recipes_cluster_a_job_out_of_memory_gets_more_of_the_gpu(sweep, 
     assert len(list(sweep.log.iterdir())) == 3
 
 
+def test_one_poisoned_gpu_among_four_fails_no_job(sweep, add_node, port):
+    add_node(4, gpus=4)
+    sweep.write("bad-card").gate.touch()
+    command = Command(*sweep.run, "--address", f"127.0.0.1:{port}", **LOOPBACK)
+    try:
+        wait_for(lambda: len({log.read_text() for log in sweep.log.iterdir()} - {""}) == 3)
+        wait_for(lambda: list(sweep.out.glob("failures/*")))
+        sweep.gate.unlink()
+        assert "uncorrectable ECC error" in command.finish()
+    finally:
+        command.end()
+    sweep.check()
+
+
 def test_a_cluster_that_is_not_there(sweep, port):
     run = sweep.write("centroid").run
     assert "Cannot join" in gaitray(*run, "--address", f"127.0.0.1:{port}", status=2, **LOOPBACK)
+    dashboard = {"RAY_ADDRESS": f"http://127.0.0.1:{port}"}
+    assert "RAY_ADDRESS=http://" in gaitray(*run, status=2, **dashboard)

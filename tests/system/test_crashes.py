@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import shutil
 import signal
 import sqlite3
@@ -11,6 +12,7 @@ from contextlib import closing, suppress
 from functools import partial
 
 import pandas as pd
+import psutil
 import pytest
 
 from tests.helpers import (
@@ -32,11 +34,22 @@ def test_a_killed_worker_needs_no_rerun_and_a_second_run_is_refused(sweep):
     wait_for(lambda: len(sweep.workers()) == 2)
     assert "Another gaitray run is using" in gaitray(*sweep.run, status=2)
     assert "0 done, 6 waiting" in gaitray("status", sweep.out, status=1)
-    assert not [process for process in command.family() if "ray::Dash" in process.name()]
+    _check_offline(command.family())
     os.kill(min(sweep.workers()), signal.SIGKILL)
     sweep.gate.unlink()
     assert "raylet" not in command.finish()
     sweep.check()
+
+
+def _check_offline(family):
+    """Ray's dashboard calls cloud metadata services, and nothing may listen beyond loopback."""
+    hosts = set()
+    for process in family:
+        with suppress(psutil.NoSuchProcess):
+            assert "dashboard/dashboard.py" not in " ".join(process.cmdline())
+            ends = (end for link in process.net_connections() for end in (link.laddr, link.raddr))
+            hosts |= {(end.ip.removeprefix("::ffff:"), process.name()) for end in ends if end}
+    assert {host for host, _ in hosts} - {"::1"} == {"127.0.0.1"}, hosts
 
 
 def _kill(command, moment, within):
@@ -142,6 +155,10 @@ def test_a_failing_job_fails_only_the_cells_that_need_it(sweep):
     for text in (output, gaitray("status", sweep.out, status=1)):
         assert "2 done, 0 waiting, 4 failed" in text
         assert "fit nan: DivergedError: the loss is not finite\n  gender nan clean clean" in text
+    assert re.search(r"oops</b>' \(plugin.py, line \d+: raise KeyError", output)
+    assert "Jobs: 19 of 55 done, 36 failed" in output
+    logs = [log.read_text() for log in (sweep.out / "failures").glob("fit-broken-*")]
+    assert [(log.count("about to break\n"), log.count("Traceback")) for log in logs] == [(4, 4)] * 6
     assert len(list(sweep.log.iterdir())) == 6 * 4  # four attempts for each split
     page = (sweep.out / "report.html").read_text()
     assert "the loss is not finite" in page and "&lt;b&gt;oops" in page

@@ -1,7 +1,7 @@
 """How busy Tune keeps many slots, and what each job costs the driver, with jobs that only sleep.
 
 The graph is the planner's own for the paper's grid: 18 occlusions, three modes, two tasks and
-24 splits. Four backbones make 440 cells.
+12 splits. Four backbones make 440 cells.
 """
 
 import argparse
@@ -40,7 +40,8 @@ class Sleep(Job):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--slots", type=int, default=64)
+    parser.add_argument("--slots", type=int, default=32)
+    parser.add_argument("--repeats", type=int, default=4, help="of three folds")
     parser.add_argument("--backbones", type=int, default=4)
     parser.add_argument("--fit", type=float, default=10, help="seconds of a fit or a restore")
     parser.add_argument("--score", type=float, default=0.05, help="seconds of any other job")
@@ -50,6 +51,7 @@ def main():
         study = write_study(
             folder,
             data={"path": "generated", "size": 16},
+            validation={"folds": 3, "repeats": options.repeats},
             tasks=["gender", "age"],
             occlusions=["block", "component"],
             restoration={"modes": ["none", "specific", "general"]},

@@ -6,7 +6,7 @@ MLflow's client takes several transactions for each run, and cannot take back a 
 import math
 import uuid
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import sqlalchemy as sql
@@ -56,7 +56,7 @@ class Database(Backend):
     def apply(self, edits: list[Edit]) -> list[str]:
         with self._engine.begin() as db:
             held = _read(db, [run_id for run_id, _ in edits if run_id], with_metrics=True)
-            ids, removed, added = [], defaultdict(list), defaultdict(list)
+            ids, removed, added = [], defaultdict[Any, list](list), defaultdict[Any, list](list)
             for run_id, change_of in edits:
                 logged = held.get(run_id, Logged())
                 change = change_of(logged)
@@ -93,7 +93,7 @@ class Database(Backend):
             db.execute(_RUNS.update().where(self._ours, *moved).values(artifact_uri=here))
 
 
-def _read(db: Any, ids: list[str], with_metrics: bool) -> dict[str, Logged]:
+def _read(db: Any, ids: Sequence[str], with_metrics: bool) -> dict[str, Logged]:
     def rows(table: Any, *columns: str) -> Any:
         chosen = sql.select(table.c.run_uuid, *(table.c[column] for column in columns))
         return db.execute(chosen.where(table.c.run_uuid.in_(ids))).all()
@@ -106,8 +106,8 @@ def _read(db: Any, ids: list[str], with_metrics: bool) -> dict[str, Logged]:
         found[run_id].tags[name] = text or ""
     for run_id, name, text in rows(_PARAMS, "key", "value"):
         found[run_id].params[name] = text
-    for run_id, name, *latest in rows(_LATEST, "key", "value", "step") if with_metrics else ():
-        found[run_id].metrics[name] = (*latest, 0)
+    for run_id, name, value, step in rows(_LATEST, "key", "value", "step") if with_metrics else ():
+        found[run_id].metrics[name] = value, step, 0
     return found
 
 

@@ -107,7 +107,7 @@ def _trained(results: Results) -> dict[Cell, Training]:
     for row in results.curves.fillna({"task": "", "backbone": ""}).to_dict("records"):
         curves[_cell(row)][row["name"]].append((int(row["step"]), float(row["value"])))
     return {
-        _cell(row): Training(*(row[name] for name in Training._fields[:-1]), curves[_cell(row)])
+        _cell(row): Training._make([*map(row.get, Training._fields[:-1]), curves[_cell(row)]])
         for row in results.models.fillna({"task": "", "backbone": ""}).to_dict("records")
     }
 

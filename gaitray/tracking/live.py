@@ -85,6 +85,7 @@ class LiveRuns:
         for cell in cells:
             self._cells.pop(cell, None)
             self._backlog.pop(cell, None)
+        cells.sort()  # a task's cells share most of the work of scoring
         tracker.put(self._cell_run(cell, tracker) for cell in cells)
 
     def _changed(self, key: str) -> None:

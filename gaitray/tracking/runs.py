@@ -150,7 +150,7 @@ def numbers(row: Mapping[str, Any]) -> dict[str, float]:
 
 
 def _test_metrics(known: Known) -> dict[str, float]:
-    metrics = {}
+    metrics: dict[str, float] = {}
     for row in known.tests:
         # Named by the first axis that differs, so that all cells share a few metric names.
         against = file_stem(descriptions.differences(row)[0][1])

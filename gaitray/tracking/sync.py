@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from gaitray.files import atomic
 from gaitray.tracking import local
-from gaitray.tracking.backend import Backend
+from gaitray.tracking.backend import Backend, Edit
 from gaitray.tracking.changes import FORMER, ORIGIN, key_of_logged, now, retire, revise
 from gaitray.tracking.client import configure, connect, is_server, patiently
 from gaitray.tracking.run import DIGEST, HOLDS, KEY, KILLED, RUNNING, Change, Logged, Run
@@ -56,7 +56,7 @@ class Tracker:
 
     def put(self, runs: Iterable[Run]) -> set[str]:
         """Creates or updates these runs, and returns their keys."""
-        keys, rest = set(), iter(runs)
+        keys, rest = set[str](), iter(runs)
         while batch := {run.key: run for run in islice(rest, BATCH)}:
             keys |= batch.keys()
             self._write({key: run for key, run in batch.items() if not self._shows(key, run)})
@@ -95,7 +95,7 @@ class Tracker:
         return bool(known and known[1:] == (run.status, run.digest, run.origin, False))
 
     def _write(self, runs: dict[str, Run]) -> None:
-        backend, edits = self.backend, []
+        backend, edits = self.backend, list[Edit]()
         for key, run in runs.items():
             known = self._runs.get(key)
             if known and known.origin != run.origin and not backend.rewritable:

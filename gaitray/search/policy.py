@@ -13,7 +13,7 @@ import numpy as np
 
 from gaitray.keys import key_names
 from gaitray.search.history import Assignment, Candidate, History
-from gaitray.search.scores import standard_error
+from gaitray.search.scores import Score
 from gaitray.search.space import Space
 
 VERSION = 1  # raise it when a change here changes which candidates are tried or chosen
@@ -87,8 +87,8 @@ def choose(history: History) -> int | None:
     if default.number != 0:  # the defaults diverged
         return best.number
     gain = _merit(best) - _merit(default)
-    clear = gain.sum() > CLEARLY * standard_error(gain, best.score.weights) + 1e-9
-    return best.number if clear else 0
+    clear = gain.sum() > CLEARLY * best.score.standard_error(gain) + 1e-9
+    return best.number if clear and best.score.above_chance else 0
 
 
 def _merit(candidate: Candidate) -> Any:
@@ -104,8 +104,18 @@ def _waiting(stage: Stage, history: History) -> list[Candidate]:
 
 def _promoted(waiting: list[Candidate]) -> list[Candidate]:
     """Keeps the best third and the defaults. Scores that say nothing prune nothing."""
-    if not any(candidate.score.above_chance for candidate in waiting):
+    if not _differ([candidate.score for candidate in waiting]):
         return waiting
     signals = sorted((candidate.score.signal for candidate in waiting), reverse=True)
     least = signals[math.ceil(len(waiting) / REDUCTION) - 1]
     return [c for c in waiting if c.score.signal >= least or c.number == 0]
+
+
+def _differ(scores: list[Score]) -> bool:
+    """Whether the signals vary at least twice as much as the choice of subjects explains."""
+    if len(scores) < 2:
+        return False
+    shares = np.array([score.signals for score in scores])
+    shares -= shares.mean(0)
+    noise = np.mean([scores[0].standard_error(one) ** 2 for one in shares])
+    return bool(np.mean(shares.sum(1) ** 2) > 2 * noise + 1e-18)

@@ -71,8 +71,8 @@ def test_pruning_can_be_delayed_or_turned_off(after, budgets):
 
 def test_scores_that_say_nothing_prune_nothing():
     def at_chance(work):
-        noise = np.random.default_rng(work.number).normal(0, 1e-3) + np.resize([0.1, -0.1], 6)
-        return Score.of(0.5 + noise, noise - 0.5, SUBJECTS, chance=[0.5, -0.5])
+        noise = np.random.default_rng(work.number).normal(0, 0.01, 30)
+        return Score.of(0.5 + noise, noise - 0.5, np.arange(30), chance=[0.5, -0.5])
 
     found = search(12, at_chance)[0]
     assert {c["state"] for c in found} == {"complete"}

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from gaitray.errors import InputError, UnfinishedError
+from gaitray.errors import InputError, UnfinishedError, refuse_windows
 
 if TYPE_CHECKING:
     from gaitray import stats
@@ -40,6 +40,7 @@ def __getattr__(name: str) -> Any:
     if name == "stats":
         return import_module("gaitray.stats")
     if name in __all__:
+        refuse_windows()
         return getattr(import_module("gaitray.api"), name)
     raise AttributeError(f"module 'gaitray' has no attribute '{name}'")
 

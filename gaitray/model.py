@@ -1,5 +1,6 @@
 """What classifiers, restorers and feature extractors have in common."""
 
+import re
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -11,6 +12,7 @@ from gaitray.errors import InputError
 from gaitray.keys import key_names
 
 MAX_SIZE = 1024  # pixels
+WRAPPERS = re.compile(r"^(module\.|_orig_mod\.)+")  # what DataParallel and torch.compile add
 
 
 class DivergedError(Exception):
@@ -78,6 +80,17 @@ class Model:
 def is_random(model: Model) -> bool:
     """Whether the seed may change the model. A subclass may have added randomness to its base."""
     return not ("deterministic" in vars(type(model)) and model.deterministic)
+
+
+def is_wrapped(path: Path) -> bool:
+    """Whether a safetensors file's names have a wrapper's prefix."""
+    from safetensors import SafetensorError, safe_open
+
+    try:
+        with safe_open(path, "np") as file:
+            return any(map(WRAPPERS.match, file.keys()))
+    except (OSError, SafetensorError):  # `read_pretrained` explains
+        return False
 
 
 def read_pretrained(path: Path) -> Weights:

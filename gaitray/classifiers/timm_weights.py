@@ -1,6 +1,5 @@
 """Loading weights into a timm model, which by itself would leave missing ones random."""
 
-import re
 from typing import Any
 
 import timm
@@ -9,13 +8,12 @@ from torch import Tensor
 
 from gaitray.arrays import Weights
 from gaitray.errors import InputError
-
-_WRAPPERS = re.compile(r"^(module\.|_orig_mod\.)+")  # added by DataParallel and torch.compile
+from gaitray.model import WRAPPERS
 
 
 def create_from(name: str, weights: Weights, options: dict[str, Any]) -> Any:
     """Builds the model with all its weights taken from these, except those of its classifier."""
-    state = {_WRAPPERS.sub("", key): torch.tensor(value) for key, value in weights.items()}
+    state = {WRAPPERS.sub("", key): torch.tensor(value) for key, value in weights.items()}
     if len(state) < len(weights) or not state:
         raise _refusal(name, "it holds no tensor, or two copies of one")
     config = timm.models.get_pretrained_cfg(name)

@@ -15,7 +15,7 @@ from gaitray.jobs.model_spec import ModelSpec
 from gaitray.jobs.problems import ClassifierProblem, InnerFold, Problem, RestorerProblem
 from gaitray.jobs.search import Search, search_jobs
 from gaitray.keys import class_identity, digest, has_own_name
-from gaitray.model import Model
+from gaitray.model import Model, is_wrapped
 from gaitray.occlusion import Occlusion
 from gaitray.planning.cohort import Cohort
 from gaitray.planning.features import Features
@@ -109,6 +109,8 @@ class ModelSpecs:
     def _spec(self, model: M, *depends_on: str) -> ModelSpec[M]:
         if (name := (digest(model), *depends_on)) not in self._untuned:
             file = model.pretrained_file()
+            if file and is_wrapped(file):  # format 1 stored random networks' results for such files
+                depends_on += ("unwrapped",)
             self._untuned[name] = ModelSpec(model, digest(file) if file else None, None, depends_on)
             if file:
                 self.pretrained[digest(file)] = file

@@ -102,7 +102,7 @@ def holm(p_values: Sequence[float | None]) -> list[float | None]:
     """Adjusts a family's `p_values` by Holm's method. An untested one (None) counts, as p = 1."""
     # Not statsmodels' `multipletests`: its import and its garbage collection are slow.
     raw = np.array([1.0 if p is None else p for p in p_values])
-    order = np.argsort(raw)
+    order = np.argsort(raw, kind="stable")
     adjusted = np.empty_like(raw)
     adjusted[order] = np.maximum.accumulate(raw[order] * np.arange(len(raw), 0, -1)).clip(max=1)
     return [None if p is None else float(q) for p, q in zip(p_values, adjusted, strict=True)]

@@ -35,12 +35,12 @@ def run(source: Source, options: Options) -> tuple[Results, str]:
         check.write_items(plan.cohort.findings, folder.path / DATA_CHECK)
         if progress.missing or not is_published(folder, progress):
             progress = progress.verified()
+            for backbone in study.backbones.values():  # stored results of bad weights are bad too
+                backbone.model.check(study.file.data.size)
         told = [check.summary(plan.cohort.findings), *plan.cohort.splits.gaps[:10], str(progress)]
         display.tell("\n".join(told))
         if progress.missing:
             tracker.before_sweep()
-            for backbone in study.backbones.values():
-                backbone.model.check(study.file.data.size)
             tracker.follow(progress.stored)
             with closing(_FailureLog(folder, index)) as failures:
                 listeners: list[Listener] = [failures, tracker]

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import ClassVar
 
 import cv2
 import numpy as np
@@ -12,6 +13,10 @@ from gaitray.keys import key_names
 from gaitray.model import MAX_SIZE, Context, Model
 
 Predictor = Callable[[Array], Array]
+
+
+def are_numbers(labels: Array) -> bool:
+    return labels.dtype.kind == "f"
 
 
 @key_names("Extractor")
@@ -34,18 +39,21 @@ class Classifier(Model, ABC):
     One that has extractors gets their outputs instead: [sample, extractor, ...].
     """
 
+    regresses: ClassVar[bool] = False  # whether it can learn a number too
+
     balance_classes: bool = True
 
     @abstractmethod
     def fit(self, inputs: Array, labels: Array, context: Context) -> Weights:
         """Learns from `inputs` and their `labels` (0 to C-1; each occurs), and returns arrays.
 
+        If it `regresses`, float labels are numbers, with a median of 0 and a deviation of 1.
         `context` has the device, and the seed, which must fix the result.
         """
 
     @abstractmethod
     def predictor(self, weights: Weights, context: Context) -> Predictor:
-        """Returns a function from inputs to probabilities [sample, class].
+        """Returns a function from inputs to probabilities [sample, class], or numbers [sample, 1].
 
         `weights` are what `fit` returned. `context` has the device.
         """

@@ -1,4 +1,4 @@
-"""Linear discriminant analysis that fits even with one sample a class."""
+"""Linear discriminant analysis that fits even with one sample a class; for a number, a ridge."""
 
 import numpy as np
 
@@ -11,12 +11,7 @@ def fit(features: Array, labels: Array, shrinkage: float, balance_classes: bool)
     """Fits the model. Its within-class covariance is shrunk toward a sphere, or is one if zero."""
     from scipy import linalg
 
-    deviation = features.std(0, dtype=np.float64)
-    scaling = {
-        "origin": features.mean(0, dtype=np.float64),
-        # The floor keeps a feature that barely varied in training from swamping the rest later.
-        "spread": deviation + (deviation.mean() or 1.0),
-    }
+    scaling = _scaling(features)
     features = normalise(scaling, features)
     counts = np.bincount(labels)
     means = np.stack([features[labels == label].mean(0) for label in range(len(counts))])
@@ -37,6 +32,34 @@ def fit(features: Array, labels: Array, shrinkage: float, balance_classes: bool)
         "projection": np.ascontiguousarray(projection),
         "means": means @ projection,
         "log_prior": np.zeros(len(counts)) if balance_classes else np.log(counts / len(labels)),
+    }
+
+
+def fit_numbers(features: Array, numbers: Array, shrinkage: float) -> Weights:
+    """Fits a linear regression whose covariance is shrunk toward a sphere, as that of `fit` is."""
+    from sklearn.linear_model import Ridge
+
+    scaling = _scaling(features)
+    features = normalise(scaling, features)
+    variance = features.var(0).mean() or 1.0
+    penalty = len(numbers) * variance * shrinkage / max(1 - shrinkage, 1e-6)
+    ridge = Ridge(penalty, solver="cholesky").fit(features, numbers)
+    return scaling | {"slopes": ridge.coef_[:, None], "intercept": np.array([ridge.intercept_])}
+
+
+def predict(weights: Weights, features: Array) -> Array:
+    """Returns the `probabilities` of classes, or numbers [sample, 1]."""
+    if "slopes" not in weights:
+        return probabilities(weights, features)
+    return normalise(weights, features) @ weights["slopes"] + weights["intercept"]
+
+
+def _scaling(features: Array) -> Weights:
+    deviation = features.std(0, dtype=np.float64)
+    return {
+        "origin": features.mean(0, dtype=np.float64),
+        # The floor keeps a feature that barely varied in training from swamping the rest later.
+        "spread": deviation + (deviation.mean() or 1.0),
     }
 
 

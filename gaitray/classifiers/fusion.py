@@ -10,7 +10,7 @@ import numpy as np
 
 from gaitray.arrays import Array, Weights
 from gaitray.classifiers import discriminant
-from gaitray.classifiers.base import Predictor
+from gaitray.classifiers.base import Predictor, are_numbers
 from gaitray.classifiers.pretrained import DENSENET201, check_model, create, given, weights_file
 from gaitray.classifiers.recipe import TrainedClassifier
 from gaitray.classifiers.regions import DENSENETS, RegionFeatures, architecture
@@ -31,6 +31,7 @@ class DenseNetFusion(TrainedClassifier):
     """Classifies the mean of its extractors' outputs [sample, region, ...] by discriminants."""
 
     replayable: ClassVar[bool] = True
+    regresses: ClassVar[bool] = True
 
     regions: tuple[Literal["body", "arms", "legs"], ...] = ("body", "arms", "legs")
     body: tuple[float, float] = (0.0, 1.0)  # top and bottom, as shares of the image's height
@@ -55,6 +56,10 @@ class DenseNetFusion(TrainedClassifier):
                 raise ValueError(f"{region} must be [top, bottom], with 0 <= top < bottom <= 1")
         if self.epochs and architecture(self.trunk) not in DENSENETS:
             raise ValueError(f"epochs must be 0 unless trunk is one of {', '.join(DENSENETS)}")
+
+    @property
+    def deterministic(self) -> bool:  # type: ignore[override]
+        return self.epochs == 0
 
     def pretrained_file(self) -> Path:
         return weights_file(self.trunk, self.weights)
@@ -81,13 +86,15 @@ class DenseNetFusion(TrainedClassifier):
 
     def predictor(self, weights: Weights, context: Context) -> Predictor:
         features = self._features(weights, context)
-        return lambda inputs: discriminant.probabilities(weights, features(inputs))
+        return lambda inputs: discriminant.predict(weights, features(inputs))
 
     def embedder(self, weights: Weights, context: Context) -> Predictor:
         features = self._features(weights, context)
         return lambda inputs: discriminant.project(weights, features(inputs)).astype(np.float32)
 
     def _discriminants(self, features: Array, labels: Array) -> Weights:
+        if are_numbers(labels):
+            return discriminant.fit_numbers(features, labels, self.shrinkage)
         return discriminant.fit(features, labels, self.shrinkage, self.balance_classes)
 
     def _fine_tune(self, inputs: Array, labels: Array, context: Context) -> Weights:
@@ -103,10 +110,11 @@ class DenseNetFusion(TrainedClassifier):
 
         def apply(others: Array) -> Array:
             fitted = self._discriminants(features(inputs), labels)
-            return discriminant.probabilities(fitted, features(others))
+            return discriminant.predict(fitted, features(others))
 
         with seeded(context):
-            head = nn.Linear(DENSENETS[architecture(self.trunk)][1], int(labels.max()) + 1)
+            outputs = 1 if are_numbers(labels) else int(labels.max()) + 1
+            head = nn.Linear(DENSENETS[architecture(self.trunk)][1], outputs)
             network = place(nn.Sequential(tail, head), context.device)
             self.optimise(network, activations.__getitem__, labels, self.epochs, context, apply)
         tuned = {_TAIL + name: value for name, value in weights_of(tail).items()}

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from gaitray.arrays import Array, Images, Weights
-from gaitray.classifiers.base import PixelClassifier, Predictor
+from gaitray.classifiers.base import PixelClassifier, Predictor, are_numbers
 from gaitray.keys import key_names
 from gaitray.model import Context
 
@@ -35,7 +35,7 @@ class NearestNeighbours(PixelClassifier):
         self.check_ranges(neighbours=(1, 1000))
 
     def fit(self, inputs: Array, labels: Array, context: Context) -> Weights:
-        if labels.dtype.kind == "f":  # left in order, or ties would go to the lowest number
+        if are_numbers(labels):  # left in order, or ties would go to the lowest number
             return {"rows": self.rows(inputs), "numbers": labels}
         order = np.argsort(labels, kind="stable")
         return {"rows": self.rows(inputs)[order], "labels": labels[order].astype(np.int64)}

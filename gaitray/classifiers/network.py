@@ -5,12 +5,12 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
 from gaitray.arrays import Array, Weights
-from gaitray.classifiers.base import Predictor
+from gaitray.classifiers.base import Predictor, are_numbers
 from gaitray.classifiers.recipe import TrainedClassifier
 from gaitray.keys import key_names
 from gaitray.model import MAX_SIZE, Context
@@ -25,6 +25,8 @@ _SHAPE = "/shape"  # the classes and the image size, stored beside the network's
 @dataclass(frozen=True, kw_only=True)
 class NetworkClassifier(TrainedClassifier):
     """A network, given by `build`. Training, augmentation, devices and storage come with it."""
+
+    regresses: ClassVar[bool] = True
 
     size: int | None = None  # None: the data's size
     epochs: int = 15
@@ -46,7 +48,10 @@ class NetworkClassifier(TrainedClassifier):
 
     @abstractmethod
     def build(self, classes: int, size: int) -> nn.Module:
-        """Makes a module from pixels [n, 1, `size`, `size`] in [0, 1] to logits [n, `classes`]."""
+        """Makes a module from pixels [n, 1, `size`, `size`] in [0, 1] to logits [n, `classes`].
+
+        For a number, `classes` is 1 and the output is the number.
+        """
 
     def build_for_training(self, classes: int, size: int, context: Context) -> nn.Module:
         """Calls `build(classes, size)`. Override this to start from `context.pretrained`."""
@@ -55,6 +60,10 @@ class NetworkClassifier(TrainedClassifier):
     def prediction(self, network: nn.Module, pixels: Tensor) -> Tensor:
         """Returns the probabilities that `network`, in evaluation mode, gives to `pixels`."""
         return network(pixels).float().softmax(1)
+
+    def estimate(self, network: nn.Module, pixels: Tensor) -> Tensor:
+        """As `prediction(network, pixels)`, but for a number: [n, 1]."""
+        return network(pixels).float()
 
     def hidden(self, network: nn.Module, pixels: Tensor) -> Tensor:
         """Returns what enters `network`'s last linear layer, if it has one, for `pixels`."""
@@ -73,7 +82,7 @@ class NetworkClassifier(TrainedClassifier):
         from gaitray.training.device import place, seeded, weights_of
         from gaitray.training.pixels import jitter, to_pixels
 
-        classes = 1 if labels.dtype.kind == "f" else int(labels.max()) + 1  # 1: a number
+        classes = 1 if are_numbers(labels) else int(labels.max()) + 1
         images, size = resident(inputs, context.device), self.size or inputs.shape[-1]
 
         def draw(indices: Tensor) -> Tensor:
@@ -82,16 +91,19 @@ class NetworkClassifier(TrainedClassifier):
 
         with seeded(context):
             network = place(self.build_for_training(classes, size, context), context.device)
-            apply = _on_images(network, self.prediction, size, context)
+            apply = _on_images(network, self._answer(classes), size, context)
             copies = np.tile(labels, 1 + self.augmented_copies)
             self.optimise(network, draw, copies, self.epochs, context, apply)
         return weights_of(network) | {_SHAPE: np.array([classes, size])}
 
     def predictor(self, weights: Weights, context: Context) -> Predictor:
-        return self._load(weights, self.prediction, context)
+        return self._load(weights, self._answer(weights[_SHAPE][0]), context)
 
     def embedder(self, weights: Weights, context: Context) -> Predictor:
         return self._load(weights, self.hidden, context)
+
+    def _answer(self, classes: int) -> Callable[[nn.Module, Tensor], Tensor]:
+        return self.estimate if classes == 1 else self.prediction
 
     def _load(
         self, weights: Weights, output: Callable[[nn.Module, Tensor], Tensor], context: Context

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from gaitray.arrays import Array
-from gaitray.classifiers.base import Classifier, Predictor
+from gaitray.classifiers.base import Classifier, Predictor, are_numbers
 from gaitray.keys import key_names
 from gaitray.model import Context
 
@@ -24,7 +24,10 @@ SETTLING_IMAGES = 256
 @key_names("TrainedClassifier", "batch_size", "learning_rate", "weight_decay")
 @dataclass(frozen=True, kw_only=True)
 class TrainedClassifier(Classifier):
-    """Trains with Adam on the cross-entropy of shuffled batches. `build_*` replace each part."""
+    """Trains with Adam on shuffled batches. `build_*` replace each part.
+
+    The loss is the cross-entropy of classes, or the absolute error of a number.
+    """
 
     version: ClassVar[int] = 2
     uses_gpu: ClassVar[bool] = True
@@ -54,6 +57,8 @@ class TrainedClassifier(Classifier):
         """
         import torch
 
+        if are_numbers(labels):
+            return lambda output, numbers: (output[:, 0].float() - numbers).abs().mean()
         rarity = torch.tensor(1 / np.bincount(labels)).float() if self.balance_classes else None
         return torch.nn.CrossEntropyLoss(rarity)
 
@@ -82,7 +87,7 @@ class TrainedClassifier(Classifier):
         from gaitray.training.loop import train
 
         device, steps = context.device, math.ceil(epochs * len(labels) / self.batch_size)
-        targets = resident(labels.astype("f4" if labels.dtype.kind == "f" else "i8"), device)
+        targets = resident(labels.astype("f4" if are_numbers(labels) else "i8"), device)
         loss, optimiser = self.build_loss(labels), self.build_optimiser(network.train())
         loss = loss.to(device) if isinstance(loss, nn.Module) else loss
         learner = Learner(network, context, optimiser, self.build_schedule(optimiser, steps))

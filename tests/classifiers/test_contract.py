@@ -13,7 +13,7 @@ import safetensors.numpy
 import torch
 
 from gaitray.classifiers import BACKBONES
-from gaitray.model import Context
+from gaitray.model import Context, is_random
 
 MANUAL = Path(__file__).parents[2] / "docs" / "extending.md"
 EXAMPLE = re.search(r"```python\n(.*?)```", MANUAL.read_text(encoding="utf-8"), re.DOTALL)[1]
@@ -89,6 +89,20 @@ def test_stored_weights_classify_new_images(case):
     assert probabilities.min() >= 0
     np.testing.assert_allclose(probabilities.sum(1), 1, rtol=1e-5)
     assert np.array_equal(probabilities.argmax(1), LABELS)
+
+
+def test_it_learns_a_number(case):
+    numbers = np.array([-1.0, 0.2, 1.4])[LABELS]  # the best constant errs by 0.8
+    weights = safetensors.numpy.save(case.model.fit(case.train, numbers, case.context))
+    found = case.model.predictor(safetensors.numpy.load(weights), case.context)(case.test)
+    assert case.model.regresses and found.shape == (12, 1)
+    assert np.abs(found[:, 0] - numbers).mean() < 0.55
+
+
+def test_one_that_has_no_randomness_ignores_its_seed(case):
+    weights = case.model.fit(case.train, LABELS, dataclasses.replace(case.context, seed=1))
+    same = all(np.array_equal(weights[name], case.weights[name]) for name in weights)
+    assert same != is_random(case.model)
 
 
 def test_a_prediction_ignores_the_rest_of_its_batch(case):

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from torch import Tensor, nn
 
 _SHAPE = "/shape"  # the classes and the image size, stored beside the network's own weights
+_OFFSET = "/offset"  # added to a number
+_OFFSET_IMAGES = 1024
 
 
 @key_names("NetworkClassifier", "size", "epochs", "augmented_copies", "shift", "zoom", "rotation")
@@ -94,10 +96,16 @@ class NetworkClassifier(TrainedClassifier):
             apply = _on_images(network, self._answer(classes), size, context)
             copies = np.tile(labels, 1 + self.augmented_copies)
             self.optimise(network, draw, copies, self.epochs, context, apply)
-        return weights_of(network) | {_SHAPE: np.array([classes, size])}
+        weights = weights_of(network) | {_SHAPE: np.array([classes, size])}
+        if are_numbers(labels):
+            # The last steps, and dropout, shift all outputs alike. Training images tell how far.
+            some = slice(None, None, -(-len(labels) // _OFFSET_IMAGES))
+            weights[_OFFSET] = np.median(labels[some, None] - apply(inputs[some]), axis=0)
+        return weights
 
     def predictor(self, weights: Weights, context: Context) -> Predictor:
-        return self._load(weights, self._answer(weights[_SHAPE][0]), context)
+        apply = self._load(weights, self._answer(weights[_SHAPE][0]), context)
+        return (lambda images: apply(images) + weights[_OFFSET]) if _OFFSET in weights else apply
 
     def embedder(self, weights: Weights, context: Context) -> Predictor:
         return self._load(weights, self.hidden, context)
@@ -113,7 +121,7 @@ class NetworkClassifier(TrainedClassifier):
         classes, size = weights[_SHAPE].tolist()
         with seeded(context):
             network = self.build(classes, size)
-        load_weights(network, {name: weights[name] for name in weights if name != _SHAPE})
+        load_weights(network, {name: weights[name] for name in weights if name[0] != "/"})
         return _on_images(place(network, context.device), output, size, context)
 
 

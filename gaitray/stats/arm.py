@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from math import exp
+from typing import Any
 
 import numpy as np
 from scipy.special import stdtrit
@@ -10,26 +12,32 @@ from scipy.special import stdtrit
 from gaitray.arrays import Array
 from gaitray.errors import InputError, unknown
 from gaitray.stats.comparison import Comparison, Interval, Scope
-from gaitray.stats.design import METRICS, Design, Metric, sample_weights
-from gaitray.stats.variance import Part, Variance, variances
+from gaitray.stats.design import ALL_METRICS, Design, Metric, sample_weights
+from gaitray.stats.variance import Noise, Part, Variance, variances
 
 
 @dataclass(frozen=True, eq=False)
 class Arm:
-    """The out-of-fold correctness of one model under one treatment."""
+    """One model's out-of-fold correctness under one treatment or, for `mae`, its errors."""
 
-    correct: Array  # [repeat, sample]; NaN where a prediction is missing
+    correct: Array  # [repeat, sample], averaged over seeds; NaN where a prediction is missing
     design: Design
     metric: Metric = "balanced_accuracy"
     withheld: str = ""  # the caller's own reason not to test it
+    fits: Array | None = None  # [repeat, seed, sample], if there are several seeds
+    incomparable: str = ""  # a reason not to test it against others, though it has an interval
 
     def __post_init__(self) -> None:
-        if self.metric not in METRICS:
-            raise InputError(unknown("metric", self.metric, METRICS))
+        if self.metric not in ALL_METRICS:
+            raise InputError(unknown("metric", self.metric, ALL_METRICS))
+
+    @property
+    def by_seed(self) -> Array:
+        return self.correct[:, None] if self.fits is None else self.fits
 
     @cached_property
     def refusal(self) -> str:
-        missing = "predictions are missing" if np.isnan(self.correct).any() else ""
+        missing = "predictions are missing" if np.isnan(self.by_seed).any() else ""
         return self.withheld or missing or self.design.refusal
 
     @cached_property
@@ -59,13 +67,24 @@ class Arm:
             return right / np.einsum("rks,rs->rk", member, weights)
 
     def interval(self, alpha: float = 0.05) -> tuple[float, float] | None:
-        """Returns Wilson's bounds on `accuracy` at level `1 - alpha`, in the arm's `scope`."""
+        """Returns bounds on `accuracy` at level `1 - alpha`, in the arm's `scope`."""
         if self.refusal:
             return None
-        p, size = min(self.accuracy, 1.0), self.design.effective_size[self.metric]
         # Centred, or subjects that merely weigh differently would seem to disagree.
-        procedure, cohort = _variances(self.share - p * self.subject_weight, self)
-        spread = procedure or cohort
+        procedure, cohort = _variances(self.shares - self.accuracy * self.subject_weight, self)
+        bounds = self._logarithmic if self.metric == "mae" else self._wilson
+        return bounds(procedure or cohort, alpha)
+
+    def _logarithmic(self, spread: Variance, alpha: float) -> tuple[float, float]:
+        """Errors are skewed and never negative, so Student's interval is laid around the log."""
+        error = self.accuracy
+        reach = Interval(error, spread, alpha).half_width(alpha / 2)
+        if reach >= error:
+            return 0.0, error + 2 * reach
+        return error * exp(-reach / error), error * exp(reach / error)
+
+    def _wilson(self, spread: Variance, alpha: float) -> tuple[float, float]:
+        p, size = min(self.accuracy, 1.0), self.design.effective_size[self.metric]
         # A model that names one class for everybody varies in nothing, though another cohort's
         # model would do better. So subjects count for no less than a coin each.
         subjects = Part(max(spread.subjects.variance, p * (1 - p) / size), spread.subjects.df)
@@ -77,10 +96,15 @@ class Arm:
         return max((p + k / 2 - reach) / (1 + k), 0.0), min((p + k / 2 + reach) / (1 + k), 1.0)
 
     @cached_property
+    def shares(self) -> Array:
+        """`[repeat, seed, subject]`: what each subject adds to each fit's accuracy."""
+        weights, subject = self.design.weights[self.metric], self.design.subject
+        return np.array([[np.bincount(subject, weights * r) for r in own] for own in self.by_seed])
+
+    @property
     def share(self) -> Array:
-        """`[repeat, subject]`: what each subject adds to each repeat's accuracy."""
-        weights = self.design.weights[self.metric]
-        return np.stack([np.bincount(self.design.subject, weights * row) for row in self.correct])
+        """`[repeat, subject]`: `shares`, averaged over the seeds."""
+        return self.shares.mean(axis=1)
 
     @cached_property
     def subject_weight(self) -> Array:
@@ -99,19 +123,43 @@ def contrast(arms: Sequence[Arm], signs: Sequence[float], alpha: float = 0.05) -
     # Rounded, so that a tie is exactly zero in any order.
     estimate = round(sum(sign * arm.accuracy for sign, arm in terms), 14) + 0.0
     reasons = [arm.withheld for arm in arms] + [arm.refusal for arm in arms]
+    reasons += [arm.incomparable for arm in arms]
     if len({(arm.design, arm.correct.shape, arm.metric) for arm in arms}) > 1:
         reasons.append("the two sides differ in their folds, samples or metric")
+    # A model with one fit has no randomness, so that fit stands for every seed.
+    if len({arm.by_seed.shape[1] for arm in arms} - {1}) > 1:
+        reasons.append("the two sides differ in their numbers of seeds")
     if any(reasons):
         return Comparison(estimate, reason=next(filter(None, reasons)), alpha=alpha)
-    share = np.sum([sign * arm.share for sign, arm in terms], axis=0)
-    procedure, cohort = _variances(share, arms[0])
-    return Comparison(
-        estimate,
-        Interval(estimate, procedure, alpha) if procedure else None,
-        Interval(estimate, cohort, alpha),
-        alpha=alpha,
+    shares: Any = sum(sign * arm.shares for sign, arm in terms)
+    procedure, cohort = (
+        Interval(estimate, variance, alpha, noise) if variance else None
+        for variance, noise in zip(
+            _variances(shares, arms[0]), _noise(shares, arms[0]), strict=True
+        )
     )
+    return Comparison(estimate, procedure, cohort, alpha=alpha)
 
 
-def _variances(share: Array, like: Arm) -> tuple[Variance | None, Variance]:
-    return variances(share, like.subject_weight, like.design.stratum, like.design.subject_fold)
+def _variances(shares: Array, like: Arm) -> tuple[Variance | None, Variance]:
+    """Averages over seeds. But on a fixed split, every fit is a repeat."""
+    design = like.design
+    share = shares.reshape(-1, shares.shape[2]) if design.fold is None else shares.mean(axis=1)
+    return variances(share, like.subject_weight, design.stratum, design.subject_fold, design.scale)
+
+
+def _noise(shares: Array, like: Arm) -> list[Noise | None]:
+    """Finds, in each scope, how much of each part of the variance more seeds would average away.
+
+    A part is `a + b / seeds`, so its values with one seed and with all of them give `b`.
+    """
+    seeds, found = shares.shape[1], list[Noise | None]()
+    if seeds == 1 or like.design.fold is None:
+        return [None, None]
+    singly = [_variances(shares[:, [seed]], like) for seed in range(seeds)]
+    for scope, whole in enumerate(_variances(shares, like)):
+        now, *single = (
+            [p.variance for p in v.parts] for v in (whole, *(s[scope] for s in singly)) if v
+        )
+        found.append(Noise(*((np.mean(single, axis=0) - now) / (seeds - 1)).clip(0, now)))
+    return found

@@ -8,7 +8,7 @@ from typing import Literal, get_args
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
-from gaitray.stats.variance import Variance
+from gaitray.stats.variance import Noise, Variance
 
 Scope = Literal["procedure", "cohort"]
 SCOPES: tuple[Scope, ...] = get_args(Scope)
@@ -27,6 +27,7 @@ class Interval:
     estimate: float
     variance: Variance
     alpha: float = 0.05
+    noise: Noise | None = None  # known under cross-validation with several seeds
 
     @cached_property
     def error(self) -> float:

@@ -31,8 +31,8 @@ class Conventional(NamedTuple):
 
 
 def conventional_tests(a: Arm, b: Arm) -> Conventional | None:
-    """Runs the usual tests of `a` minus `b`. Returns None unless they share cross-validation."""
-    if contrast([a, b], (1, -1)).procedure is None:
+    """Runs the usual tests of `a` minus `b`. Returns None unless they cross-validate classes."""
+    if a.metric == "mae" or contrast([a, b], (1, -1)).procedure is None:
         return None
     differences = np.round(a.by_split() - b.by_split(), 12)  # keeps ties tied
     return Conventional(

@@ -9,8 +9,9 @@ import pandas as pd
 
 from gaitray.arrays import Array
 
-Metric = Literal["balanced_accuracy", "accuracy"]
-METRICS: tuple[Metric, ...] = get_args(Metric)
+Metric = Literal["balanced_accuracy", "accuracy", "mae"]
+METRICS: tuple[Metric, ...] = ("balanced_accuracy", "accuracy")  # those of classes
+ALL_METRICS: tuple[Metric, ...] = get_args(Metric)
 MIN_SUBJECTS = 6
 MIN_FOLDS = 3
 UNTESTED = -1
@@ -40,15 +41,26 @@ def weighted_accuracy(correct: Array, subject: Array, label: Array, metric: Metr
     return round(float(np.average(correct, weights=weights)), 14)
 
 
-class Design:
-    """`fold` is `[repeat, sample]` codes, or None where a protocol fixes the one split."""
+def weighted_median(numbers: Array, weights: Array) -> float:
+    return float(np.quantile(numbers, 0.5, weights=weights, method="inverted_cdf"))
 
-    def __init__(self, sample: Array, subject: Array, label: Array, fold: Array | None) -> None:
+
+class Design:
+    """`fold` is `[repeat, sample]` codes, or None where a protocol fixes the one split.
+
+    If `numeric`, the labels are numbers to predict, and all subjects form one class.
+    """
+
+    def __init__(
+        self, sample: Array, subject: Array, label: Array, fold: Array | None, numeric: bool = False
+    ) -> None:
         self.subject, self.subjects = encode(subject)
-        self.label, self.classes = encode(label)
-        self.fold = fold
+        self.numbers = label.astype(float) if numeric else None
+        self.label, self.classes = encode(np.zeros(len(label), int) if numeric else label)
+        self.fold, self._metrics = fold, ALL_METRICS[2:] if numeric else METRICS
         digest = hashlib.sha256()
-        for part in (sample, self.subject, self.subjects, self.label, self.classes, fold):
+        labels = self.label, self.classes, self.numbers
+        for part in (sample, self.subject, self.subjects, *labels, fold):
             digest.update(b"" if part is None else part.tobytes())
         self._key = digest.digest()
 
@@ -61,7 +73,15 @@ class Design:
     @cached_property
     def weights(self) -> dict[Metric, Array]:
         """By metric, `[sample]` weights that sum to 1."""
-        return {metric: sample_weights(self.subject, self.label, metric) for metric in METRICS}
+        return {m: sample_weights(self.subject, self.label, m) for m in self._metrics}
+
+    @cached_property
+    def scale(self) -> float:
+        """What a wrong answer costs: 1 for classes; for numbers, the best constant's mean error."""
+        if self.numbers is None:
+            return 1.0
+        weights = self.weights["mae"]
+        return float(weights @ np.abs(self.numbers - weighted_median(self.numbers, weights))) or 1.0
 
     @cached_property
     def effective_size(self) -> dict[Metric, float]:
@@ -74,11 +94,11 @@ class Design:
         """By metric, `[repeat, sample]` weights that sum to 1 in each fold."""
         if self.fold is None:
             return {metric: weights[None] for metric, weights in self.weights.items()}
-        weights = {metric: np.zeros(self.fold.shape) for metric in METRICS}
+        weights = {metric: np.zeros(self.fold.shape) for metric in self._metrics}
         for repeat, folds in enumerate(self.fold):
             for fold in np.unique(folds[folds != UNTESTED]):
                 tested = folds == fold
-                for metric in METRICS:
+                for metric in self._metrics:
                     weights[metric][repeat, tested] = sample_weights(
                         self.subject[tested], self.label[tested], metric
                     )
@@ -87,7 +107,8 @@ class Design:
     @cached_property
     def class_sizes(self) -> list[int]:
         """`[class]`: its number of subjects."""
-        return [len(np.unique(self.subject[self.label == c])) for c in range(len(self.classes))]
+        pairs = np.unique(self.label * len(self.subjects) + self.subject)
+        return np.bincount(pairs // len(self.subjects)).tolist()
 
     @cached_property
     def _first_sample(self) -> Array:
@@ -98,10 +119,14 @@ class Design:
         return bool((self.label[self._first_sample][self.subject] != self.label).any())
 
     @cached_property
+    def _identifies(self) -> bool:
+        return self.fold is None and max(self.class_sizes) == 1
+
+    @cached_property
     def stratum(self) -> Array:
         """`[subject]`: its class, or one stratum for all where a subject has no single class."""
         label = self.label[self._first_sample]
-        return np.zeros_like(label) if self.fold is None or self.label_varies else label
+        return np.zeros_like(label) if self._identifies or self.label_varies else label
 
     @cached_property
     def subject_fold(self) -> Array | None:
@@ -111,8 +136,7 @@ class Design:
     def refusal(self) -> str:
         """Why no test is valid here, or nothing."""
         if self.fold is None or self.subject_fold is None:
-            count = len(self.subjects)
-            return f"{count} subjects; a test needs {MIN_SUBJECTS}" if count < MIN_SUBJECTS else ""
+            return self._size_refusal(MIN_SUBJECTS)
         if (self.fold == UNTESTED).any():
             return "predictions are missing: every repeat must test every sample"
         leaking = (self.subject_fold[:, self.subject] != self.fold).any(axis=0)
@@ -121,13 +145,22 @@ class Design:
             return f"subject {name} is in two folds of one repeat, so the split leaks"
         return self._class_refusal(self.fold) or self._split_refusal(self.subject_fold)
 
+    def _size_refusal(self, needed: int) -> str:
+        sizes = {
+            f"class '{n}' has ": c for n, c in zip(self.classes, self.class_sizes, strict=True)
+        }
+        if self._identifies or self.numbers is not None:
+            sizes = {"": len(self.subjects)}
+        for named, count in sizes.items():
+            if count < needed:
+                return f"{named}{count} subject{'s' * (count > 1)}; a test needs {needed}"
+        return ""
+
     def _class_refusal(self, fold: Array) -> str:
         folds = int(fold.max()) + 1
-        needed = max(MIN_SUBJECTS, folds + 1)
-        for code, (name, count) in enumerate(zip(self.classes, self.class_sizes, strict=True)):
-            if count < needed:
-                subjects = "1 subject" if count == 1 else f"{count} subjects"
-                return f"class '{name}' has {subjects}; a test needs {needed}"
+        if too_few := self._size_refusal(max(MIN_SUBJECTS, folds + 1)):
+            return too_few
+        for code, name in enumerate(self.classes):
             if any(len(np.unique(row)) < folds for row in fold[:, self.label == code]):
                 return f"class '{name}' is missing from a fold"
         return ""

@@ -22,17 +22,18 @@ def compare(
     *,
     subject: ArrayLike,
     label: ArrayLike,
-    fold: ArrayLike,
+    fold: ArrayLike | None,
     metric: Metric = "balanced_accuracy",
     alpha: float = 0.05,
 ) -> Comparison:
-    """Tests `a` minus `b`, under repeated cross-validation by subject.
+    """Tests `a` minus `b`, under cross-validation by subject, or on a fixed split.
 
     Args:
-        a, b: `[repeat, sample]` correctness, from 0 to 1; NaN where a prediction is missing.
-        subject, label: `[sample]`: whose each sample is, and its true class.
-        fold: `[repeat, sample]`: the fold in which each sample was tested.
-        metric: `balanced_accuracy` or `accuracy`. Subjects count equally in both.
+        a, b: `[repeat, sample]` or `[repeat, seed, sample]`: correctness from 0 to 1 or, for `mae`,
+            absolute errors. NaN where a prediction is missing.
+        subject, label: `[sample]`: whose each sample is, and its true class or number.
+        fold: `[repeat, sample]`: the fold in which each sample was tested. None for a fixed split.
+        metric: `balanced_accuracy`, `accuracy` or `mae`. Subjects count equally in all.
         alpha: The significance level.
     """
     arms = [
@@ -81,20 +82,24 @@ def arm_from_arrays(
     """Makes one side of a comparison from arrays.
 
     Args:
-        correct, subject, label, metric: As for `compare`, where `correct` is `a`.
-        fold: As for `compare`, or None if every repeat tests on one fixed split.
+        correct, subject, label, fold, metric: As for `compare`, where `correct` is `a`.
     """
-    values = np.atleast_2d(np.asarray(correct, dtype=float))
-    if values.ndim != 2 or np.isnan(values).all() or ((values < 0) | (values > 1)).any():
-        raise InputError("correctness must be a [repeat, sample] array of values from 0 to 1.")
-    folds = None if fold is None else np.atleast_2d(np.asarray(fold))
+    values, numeric = np.atleast_2d(np.asarray(correct, dtype=float)), metric == "mae"
+    values = values[:, None] if values.ndim == 2 else values
+    wrong = (values < 0) | (np.isinf(values) if numeric else values > 1)
+    if values.ndim != 3 or np.isnan(values).all() or wrong.any():
+        what, span = ("errors", "of 0 or more") if numeric else ("correctness", "from 0 to 1")
+        raise InputError(
+            f"{what} must be a [repeat, sample] or [repeat, seed, sample] array of values {span}."
+        )
+    folds, shape = None if fold is None else np.atleast_2d(np.asarray(fold)), values.shape[::2]
     subject, label = np.asarray(subject), np.asarray(label)
-    if folds is not None and folds.shape != values.shape:
-        raise InputError(f"fold has shape {folds.shape}; correctness has {values.shape}.")
+    if folds is not None and folds.shape != shape:
+        raise InputError(f"fold has shape {folds.shape}; the repeats and samples are {shape}.")
     for name, column in (("subject", subject), ("label", label)):
-        if column.shape != values.shape[1:] or pd.isna(column).any():
-            raise InputError(f"{name} must give a value for each of {values.shape[1]} samples.")
-    return Arm(values, _design(np.arange(len(subject)), subject, label, folds), metric)
+        if column.shape != shape[1:] or pd.isna(column).any():
+            raise InputError(f"{name} must give a value for each of {shape[1]} samples.")
+    return _averaged(values, _design(np.arange(shape[1]), subject, label, folds, numeric), metric)
 
 
 def arm_from_table(
@@ -104,11 +109,12 @@ def arm_from_table(
 
     Args:
         table: Has `repeat, fold, sample, subject, label`, and `predicted` or a boolean `correct`.
+            With several fits of a split, it has `seed` too.
         metric: As for `compare`.
         fixed_split: Whether every repeat tests on one split, so that `fold` is needless.
     """
-    layout = Layout(table, fixed_split)
-    correct = _correctness(table)
+    layout = Layout(table, fixed_split, numeric=metric == "mae")
+    correct = _errors(table) if metric == "mae" else _correctness(table)
     if np.isnan(correct).all():
         raise InputError(_NOTHING)
     return layout.arm(correct, metric)
@@ -117,20 +123,22 @@ def arm_from_table(
 class Layout:
     """Where each row of a table belongs in an arm. Tables with the same keys can share one."""
 
-    def __init__(self, table: pd.DataFrame, fixed_split: bool = False) -> None:
+    def __init__(
+        self, table: pd.DataFrame, fixed_split: bool = False, numeric: bool = False
+    ) -> None:
         for column in KEYS[:-1] if fixed_split else KEYS:
             if _column(table, column).isna().any():
                 raise InputError(f"the predictions have an empty '{column}': fill it in every row.")
         if table.empty:
             raise InputError(_NOTHING)
         (repeat, repeats), (sample, samples) = encode(table["repeat"]), encode(table["sample"])
-        if np.bincount(repeat * len(samples) + sample).max() > 1:
-            raise InputError("a sample appears twice in one repeat: select the rows of one model.")
-        self._place, self._shape = (repeat, sample), (len(repeats), len(samples))
+        seed = _seed_numbers(table, repeat * len(samples) + sample)
+        self._place = repeat, seed, sample
+        self._shape = len(repeats), seed.max() + 1, len(samples)
 
         def by_sample(column: str) -> Array:
             codes, names = encode(table[column])
-            last = self._grid(codes, UNTESTED).max(axis=0)
+            last = self._grid(codes, UNTESTED).max(axis=(0, 1))
             if (last[sample] != codes).any():
                 name = samples[sample[last[sample] != codes].min()]
                 raise InputError(
@@ -138,19 +146,57 @@ class Layout:
                 )
             return names[last]
 
-        fold = None if fixed_split else self._grid(encode(table["fold"])[0].astype(float), np.nan)
-        self._design = _design(samples, by_sample("subject"), by_sample("label"), fold)
+        fold = None
+        if not fixed_split:
+            codes = encode(table["fold"])[0].astype(float)
+            fold = self._grid(codes, np.nan)[:, 0]
+            if (fold[repeat, sample] != codes).any():
+                raise InputError("a sample is in two folds of one repeat: seeds must share folds.")
+        self._design = _design(samples, by_sample("subject"), by_sample("label"), fold, numeric)
         keys = table[["repeat"]].assign(fold=0 if fixed_split else table["fold"])
         self.splits = sorted(keys.drop_duplicates().itertuples(index=False, name=None))
 
     def arm(self, correct: Array, metric: Metric) -> Arm:
-        """Makes an arm of each row's correctness: 1, 0, or NaN where nothing was predicted."""
-        return Arm(self._grid(correct.astype(np.float32), np.nan), self._design, metric)
+        """Makes an arm of each row's correctness or error; NaN where nothing was predicted."""
+        values = correct.astype(float if metric == "mae" else np.float32)
+        return _averaged(self._grid(values, np.nan), self._design, metric)
 
     def _grid(self, values: Array, empty: float) -> Array:
         filled = np.full(self._shape, empty, values.dtype)
         filled[self._place] = values
         return filled
+
+
+def _seed_numbers(table: pd.DataFrame, place: Array) -> Array:
+    """Numbers the rows that share a repeat and a sample, in the order of their seeds."""
+    if np.bincount(place).max() == 1:
+        return np.zeros_like(place)
+    if "seed" not in table or pd.MultiIndex.from_arrays([place, table["seed"]]).has_duplicates:
+        raise InputError("a sample appears twice in one repeat: select the rows of one model.")
+    return pd.Series(encode(table["seed"])[0]).groupby(place).rank().to_numpy(int) - 1
+
+
+def _averaged(fits: Array, design: Design, metric: Metric) -> Arm:
+    if fits.shape[1] == 1:
+        return Arm(fits[:, 0], design, metric)
+    with np.errstate(invalid="ignore"):
+        mean = np.nansum(fits, axis=1, dtype=float) / np.isfinite(fits).sum(axis=1)
+    return Arm(mean, design, metric, fits=fits)
+
+
+def _numbers(values: ArrayLike, name: str) -> Array:
+    try:
+        numbers = np.asarray(values).astype(float)
+    except (TypeError, ValueError):
+        numbers = np.array(np.inf)
+    if np.isinf(numbers).any():
+        raise InputError(f"for `mae`, '{name}' must hold finite numbers.")
+    return numbers
+
+
+def _errors(table: pd.DataFrame) -> Array:
+    label, predicted = (_numbers(_column(table, name), name) for name in ("label", "predicted"))
+    return np.abs(predicted - label)
 
 
 def _column(table: pd.DataFrame, name: str) -> pd.Series:
@@ -175,9 +221,12 @@ def _correctness(table: pd.DataFrame) -> Array:
     return np.where(predicted == UNTESTED, np.nan, code_of_prediction == label)
 
 
-def _design(sample: Array, subject: Array, label: Array, fold: Array | None) -> Design:
+def _design(
+    sample: Array, subject: Array, label: Array, fold: Array | None, numeric: bool
+) -> Design:
     folds = None if fold is None else np.stack([encode(row)[0] for row in fold])
-    return _shared(Design(sample, subject, label, folds))
+    label = _numbers(label, "label") if numeric else label
+    return _shared(Design(sample, subject, label, folds, numeric))
 
 
 @lru_cache(maxsize=16)

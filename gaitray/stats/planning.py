@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from gaitray.stats.comparison import Interval
-from gaitray.stats.variance import Part, Variance
+from gaitray.stats.variance import Noise, Part, Variance
 
 
 class Plan(NamedTuple):
@@ -13,19 +13,22 @@ class Plan(NamedTuple):
     detectable: float
     with_twice_the_subjects: float
     with_twice_the_repeats: float
+    with_twice_the_seeds: float
 
     @property
     def advice(self) -> str:
-        more_subjects = self.with_twice_the_subjects <= self.with_twice_the_repeats
-        return "more subjects" if more_subjects else "more repeats"
+        sizes = {"more subjects": self[1], "more seeds": self[3], "more repeats": self[2]}
+        return min(sizes, key=sizes.__getitem__)
 
 
-def plan(interval: Interval, power: float = 0.8) -> Plan:
-    """Estimates what a study could detect. The variance among training sets is taken to stay.
+def plan(interval: Interval, power: float = 0.8, random: bool = True) -> Plan:
+    """Estimates what a study could detect, now and if it were larger in one way.
 
     Args:
         interval: A tested comparison's `procedure` or `cohort`.
         power: The wanted chance of finding the difference.
+        random: Whether either side depends on its seed. With one seed on each split, all the spread
+            among the fits is then put down to seeds, so what more would bring is an upper bound.
     """
 
     def detectable(variance: Variance) -> float:
@@ -33,11 +36,16 @@ def plan(interval: Interval, power: float = 0.8) -> Plan:
         return imagined.half_width(interval.alpha / 2) + imagined.half_width(1 - power)
 
     now = interval.variance
+    noise = interval.noise or Noise(0, random * now.seeds.variance, random * now.training.variance)
+    quieter = (
+        Part(part.variance - own / 2, part.df) for part, own in zip(now.parts, noise, strict=True)
+    )
     larger = (
         now._replace(subjects=_halved(now.subjects), least_error=now.least_error / 2),
         now._replace(
             seeds=_halved(now.seeds), training=now.training._replace(df=2 * now.training.df)
         ),
+        Variance(next(quieter), next(quieter), next(quieter), now.least_error),
     )
     # Shrinking one part can cost degrees of freedom, but a larger study knows no less.
     today = detectable(now)

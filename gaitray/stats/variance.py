@@ -17,23 +17,35 @@ class Part(NamedTuple):
 NO_PART = Part(0.0, 1.0)
 
 
+class Noise(NamedTuple):
+    """How much of each part of a `Variance` comes from the seeds of the fits."""
+
+    subjects: float
+    seeds: float
+    training: float
+
+
 class Variance(NamedTuple):
     subjects: Part
     seeds: Part
     training: Part
     least_error: float  # one subject's weight: no estimate is surer than that
 
+    @property
+    def parts(self) -> list[Part]:
+        return [self.subjects, self.seeds, self.training]
+
     def total(self) -> Part:
-        return _pool([self.subjects, self.seeds, self.training], self.subjects.df)
+        return _pool(self.parts, self.subjects.df)
 
 
 def variances(
-    share: Array, weight: Array, stratum: Array, fold: Array | None
+    share: Array, weight: Array, stratum: Array, fold: Array | None, scale: float = 1.0
 ) -> tuple[Variance | None, Variance]:
     """The `procedure` and `cohort` variances; a fixed split (no `fold`) has only the second.
 
     `share[repeat, subject]` sums over subjects to the repeat's estimate. `weight[subject]` sums
-    to 1, and `fold` is shaped as `share`.
+    to 1, and `fold` is shaped as `share`. `scale` is what a wrong answer costs.
     """
     repeats = len(share)
     size = np.bincount(stratum)
@@ -41,7 +53,7 @@ def variances(
     by_stratum = size / (size - 1) * np.bincount(stratum, _centred(mean, stratum) ** 2)
     subjects = _pool(list(map(Part, by_stratum, size - 1)), size.sum() - len(size))
     seeds = Part(share.sum(axis=1).var(ddof=1) / repeats, repeats - 1) if repeats > 1 else NO_PART
-    least = float(weight.max())
+    least = scale * float(weight.max())
     if fold is None:
         # Probes are mostly all right or all wrong, and a few such subjects that agree by chance
         # pass the plain t-test too often. Half of one more extreme subject prevents that.

@@ -5,7 +5,7 @@ name: oulp-age
 data:
   path: OULP-Age/GEI
   labels: OULP-Age/labels.csv  # ID, Age, Gender
-tasks: [age, gender]
+tasks: [age_years, gender]
 occlusions: [block, component]
 restoration:
   modes: [none, general]

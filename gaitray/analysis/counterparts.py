@@ -31,6 +31,8 @@ def counterpart(
     grid: Grid, task: str, backbone: str, occlusion: str = "clean", mode: str = "none"
 ) -> Cell:
     """The paper trains on clean images, but retrains for restored ones."""
+    if task in grid.record.tasks and grid.task(Cell(task, "")).unit is not None:
+        backbone = ""  # the paper has classes, so a number of that name answers to nothing
     backbone = of_kind(grid.record.backbones, backbone)
     if mode == "none":
         return Cell(task, backbone, "clean", occlusion)

@@ -62,7 +62,7 @@ def run_family(grid: Grid, name: str, members: dict[Planned, Terms]) -> list[Tes
     comparisons = [grid.test(terms) for terms in members.values()]
     unfinished = [grid.incomplete(cell for cell, _ in terms) for terms in members.values()]
     margins = [
-        stats.non_inferiority(found, grid.record.margin, better) if found and recovery else None
+        stats.non_inferiority(found, grid.margin(first.a), better) if found and recovery else None
         for found in comparisons
     ]
 

@@ -19,6 +19,7 @@ Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
 Terms = Sequence[tuple[Cell, float]]  # a weighted sum of cells
 SLIDING = "sliding"
+ONE_FIT = "one fit on a fixed split cannot tell an effect from its seed: set `seeds` to 4 or so"
 
 
 def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
@@ -50,9 +51,18 @@ def unfinished(state: CellState) -> str:
 def score_cell(record: Record, state: CellState, rows: pa.Table, detailed: bool = False) -> Scores:
     """Scores some or all of a cell's rows of predictions.parquet: see `.overall`, `.by_split`."""
     cell = state.cell
-    scores = _task(record.tasks[cell.task], cell.task).score(rows, record.metric, detailed)
-    leaks = "the split by image leaks" * record.protocols[cell.protocol].leaky
-    return replace(scores, arm=replace(scores.arm, withheld=leaks or unfinished(state)))
+    task, protocol = _task(record.tasks[cell.task], cell.task), record.protocols[cell.protocol]
+    scores = task.score(rows, record.metric, protocol.fixed, detailed)
+    withheld = "the split by image leaks" if protocol.leaky else unfinished(state)
+    once = protocol.fixed and record.repeats * record.seeds == 1 and not task.compares_single_fits
+    incomparable = ONE_FIT if once and is_random(record, cell) else ""
+    return replace(scores, arm=replace(scores.arm, withheld=withheld, incomparable=incomparable))
+
+
+def is_random(record: Record, cell: Cell) -> bool:
+    """Whether the cell's predictions depend on a seed."""
+    restorer = record.restorers.get(cell.method)
+    return record.backbones[cell.backbone].random or bool(restorer and restorer.random)
 
 
 @lru_cache(maxsize=16)
@@ -106,6 +116,24 @@ class Grid:
         """Returns the interval of a cell's score, if it may have one."""
         arm = self.scores[cell].arm if cell in self.scores else self.arms[cell]
         return arm.interval(self.record.alpha)
+
+    def guess(self, cell: Cell) -> stats.Arm | None:
+        """Returns the errors of the constant guess, if the cell's task keeps them."""
+        return self.scores[cell].guess if cell in self.scores else None
+
+    def baseline(self, cell: Cell) -> float:
+        """Returns what a constant guess scores where this cell was scored."""
+        guess = self.guess(cell)
+        return guess.accuracy if guess else self.task(cell).baseline(self.arms[cell])
+
+    def margin(self, cell: Cell) -> float:
+        """Returns the loss that counts as none. For a number, a share of a constant's error."""
+        return self.record.margin * self._scales.get((cell.task, cell.protocol), 1)
+
+    @cached_property
+    def _scales(self) -> dict[tuple[str, str], float]:
+        cells = sorted(self.arms, key=lambda cell: not self.incomplete([cell]))
+        return {(cell.task, cell.protocol): self.arms[cell].design.scale for cell in cells}
 
     def rank_by_view(self, cell: Cell, rank: int) -> dict[str, float]:
         """Returns the share of probes right within `rank`, for the views that are done."""

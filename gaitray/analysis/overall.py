@@ -1,6 +1,7 @@
 """Questions about a model or a task as a whole, most of them answered from its planned tests."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from statistics import fmean
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from gaitray import stats
 from gaitray.analysis import questions
 from gaitray.analysis.families import WITHIN_MARGIN, Test, Verdict
-from gaitray.analysis.grid import Grid, grouped, unrestored
+from gaitray.analysis.grid import Grid, grouped, is_random, unrestored
 from gaitray.cell import Cell
 from gaitray.stats.comparison import HOLDS, NOT_SHOWN, NOT_TESTED, SCOPES, Scope
 from gaitray.stats.planning import Plan
@@ -21,19 +22,26 @@ _OTHERS = [questions.RETRAINING, questions.FUSION, questions.TUNED, questions.ME
 
 
 def against_baseline(grid: Grid, cell: Cell) -> Verdict:
-    """Judges whether a finished cell's whole interval beats the best constant guess."""
+    """Judges whether a finished cell beats the constant guess.
+
+    A guess that errs by subject is tested as any other model. Else the whole interval must beat it.
+    """
     task, arm, bounds = grid.task(cell), grid.arms[cell], grid.bounds(cell)
-    baseline = task.baseline(arm)
+    baseline, scope = grid.baseline(cell), arm.scope if bounds else None
     beats = bounds and min(task.better * (end - baseline) for end in bounds) > 0
-    verdict = HOLDS[arm.scope] if beats else NOT_SHOWN if bounds else NOT_TESTED
     detail = f"always naming {task.baseline_name} scores {baseline:.1%}"
-    scope = arm.scope if bounds else None
+    if guess := grid.guess(cell):
+        sides = [replace(arm, incomparable=""), guess]
+        found = stats.contrast(sides, (task.better, -task.better), grid.record.alpha)
+        beats = bool((gain := found.scope(arm.scope)) and gain.low > 0)
+        detail = f"always naming {task.baseline_name} errs by {baseline:.4g}"
+    verdict = HOLDS[arm.scope] if beats else NOT_SHOWN if bounds else NOT_TESTED
     return Verdict(BASELINE, cell, verdict, arm.refusal, detail, arm.accuracy, bounds, scope)
 
 
 def after_a_loss(grid: Grid, tests: list[Test]) -> Iterator[Verdict]:
     """Judges one task's recovery and trends, which mean nothing until there is a loss."""
-    asked, margin = grouped(tests, lambda test: test.question), grid.record.margin
+    asked, margin = grouped(tests, lambda test: test.question), grid.margin(tests[0].cell)
     occluded = asked.get(questions.OCCLUDED, [])
     lost = {test.cell for test in occluded if test.holds and test.gain < 0}
     every = tests[0].cell._replace(**dict.fromkeys(Cell._fields[1:6], ""), subset="")
@@ -51,12 +59,16 @@ def after_a_loss(grid: Grid, tests: list[Test]) -> Iterator[Verdict]:
         yield Verdict(DEPENDENCE, every._replace(backbone=name), answer, "", own[0].other.backbone)
 
 
-def detectable(tests: list[Test]) -> Iterator[tuple[str, Scope, Plan]]:
+def detectable(grid: Grid, tests: list[Test]) -> Iterator[tuple[str, Scope, Plan]]:
     """Yields the median detectable difference of each of one task's main questions."""
     asked = grouped(tests, lambda test: test.question)
     for question in [q for q in _MAIN if q in asked] or [q for q in _OTHERS if q in asked]:
         for scope in SCOPES:
-            if plans := [stats.plan(i) for test in asked[question] if (i := test.interval(scope))]:
+            if plans := [
+                stats.plan(found, random=any(is_random(grid.record, c) for c in (t.cell, t.other)))
+                for t in asked[question]
+                if (found := t.interval(scope))
+            ]:
                 yield question, scope, Plan(*np.median(plans, axis=0))
 
 

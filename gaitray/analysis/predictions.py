@@ -13,7 +13,7 @@ from gaitray.errors import InputError
 
 FILE = "predictions.parquet"
 _TEXT = ["sample", "subject", "label", "predicted"]
-_COLUMNS = [*_TEXT, "repeat", "fold", "rank"]
+_COLUMNS = [*_TEXT, "repeat", "fold", "rank", "seed", "guess"]  # the last two may be absent
 
 
 def cell_tables(folder: Path, only: Cell | None = None) -> Iterator[tuple[Cell, pa.Table]]:
@@ -22,7 +22,7 @@ def cell_tables(folder: Path, only: Cell | None = None) -> Iterator[tuple[Cell, 
     try:
         if only:
             filters = [(column, "==", value) for column, value in only._asdict().items()]
-            rows = pq.read_table(path, columns=_COLUMNS, filters=filters)
+            rows = pq.read_table(path, columns=_columns(path), filters=filters)
             yield from [(only, rows)] if rows.num_rows else []
             return
         for cell, runs in groupby(_runs(path), key=lambda run: run[0]):
@@ -37,17 +37,23 @@ def cell_tables(folder: Path, only: Cell | None = None) -> Iterator[tuple[Cell, 
         ) from None
 
 
+def _columns(path: Path) -> list[str]:
+    present = pq.read_schema(path).names
+    return _COLUMNS[:-2] + [name for name in _COLUMNS[-2:] if name in present]
+
+
 def _runs(path: Path) -> Iterator[tuple[Cell, pa.Table]]:
     """Yields stretches of rows that share a cell and a row group."""
     if not path.exists() or pq.read_metadata(path).num_rows == 0:
         return
+    columns = _columns(path)
     with pq.ParquetFile(path, read_dictionary=[*Cell._fields, *_TEXT]) as file:
         for number in range(file.num_row_groups):
-            group = file.read_row_group(number, [*Cell._fields, *_COLUMNS], use_threads=False)
+            group = file.read_row_group(number, [*Cell._fields, *columns], use_threads=False)
             if group.num_rows == 0:
                 continue
             keys = [group[column].combine_chunks() for column in Cell._fields]
             changes = np.any([np.diff(key.indices) != 0 for key in keys], axis=0)
-            rows = group.select(_COLUMNS)
+            rows = group.select(columns)
             for start, stop in pairwise([0, *np.flatnonzero(changes) + 1, len(rows)]):
                 yield Cell(*(key[start].as_py() for key in keys)), rows[start:stop]

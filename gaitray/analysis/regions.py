@@ -43,7 +43,7 @@ def rank(grid: Grid, cells: list[Cell], family: str) -> Ranking:
     """Ranks two or more cells that differ in their occlusion."""
     arms = {c.occlusion: None if grid.incomplete([c]) else grid.arms[c] for c in cells}
     worst = stats.worst(arms, grid.record.alpha, grid.task(cells[0]).better)
-    tested = sum(1 for arm in arms.values() if arm and not arm.refusal) > 1
+    tested = sum(1 for arm in arms.values() if arm and not (arm.refusal or arm.incomparable)) > 1
     holds = (HOLDS[scope] for scope in SCOPES if worst[scope].named)
     return Ranking(
         MATTERS_MOST,

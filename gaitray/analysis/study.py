@@ -76,7 +76,7 @@ class Analysis(Grid):
 
     @property
     def detectable(self) -> dict[str, list[tuple[str, Scope, Plan]]]:
-        return {name: list(overall.detectable(own)) for name, own in self.by_topic.items()}
+        return {name: list(overall.detectable(self, own)) for name, own in self.by_topic.items()}
 
     @property
     def leakage(self) -> dict[tuple[str, str, str, str], tuple[float, float]]:
@@ -85,7 +85,7 @@ class Analysis(Grid):
     def is_guessing(self, cell: Cell) -> bool:
         """Whether a finished cell scores no better than a constant guess."""
         task, arm = self.task(cell), self.arms[cell]
-        return round(task.better * (arm.accuracy - task.baseline(arm)), 12) <= 0
+        return round(task.better * (arm.accuracy - self.baseline(cell)), 12) <= 0
 
     def leads(self, cell: Cell) -> bool:
         """Whether its backbone is among its task's few best on clean images, for views to draw."""

@@ -1,4 +1,4 @@
-"""The change in accuracy that hiding each region makes, painted on a generated walker."""
+"""The change in the score that hiding each region makes, painted on a generated walker."""
 
 from typing import Any
 
@@ -9,7 +9,8 @@ from gaitray.analysis.grid import SLIDING, distinct
 from gaitray.arrays import Array
 from gaitray.report.content import Figure
 from gaitray.report.figures import wrapped
-from gaitray.report.wording import only_leaders, signed
+from gaitray.report.units import unit_of
+from gaitray.report.wording import only_leaders
 from gaitray.results.record import Record, Region
 
 _PIXELS = 320  # the height of a panel
@@ -17,7 +18,7 @@ _PANEL_INCHES = 2.3
 _PANELS_A_ROW = 6
 _OVERLAP = 0.1  # regions that share more than this of the smaller go to different panels
 _TINTS = ["#f0703c", "#eeece6", "#5aa9e0"]  # loss, no change, gain; light enough to write on
-_LEAST_SCALE = 10  # points; keeps mere noise pale
+_LEAST_SCALE = 0.1  # of an accuracy, or of a constant's error; keeps mere noise pale
 
 
 def body_map(study: Analysis, title: str, losses: list[Test]) -> Figure:
@@ -32,7 +33,9 @@ def body_map(study: Analysis, title: str, losses: list[Test]) -> Figure:
     walker, masks = _enlarged(record, regions)
     height, width = walker.shape
     step = height + 30, width + 24
-    scale = max(_LEAST_SCALE, *(abs(100 * (t.estimate or 0)) for t in losses))
+    unit, better = unit_of(study, losses[0].cell), study.task(losses[0].cell).better
+    least = _LEAST_SCALE * study.arms[losses[0].cell].design.scale
+    scale = unit.factor * max(least, *(abs(t.estimate or 0) for t in losses))
 
     def draw(canvas: Any) -> None:
         from matplotlib.cm import ScalarMappable
@@ -49,23 +52,25 @@ def body_map(study: Analysis, title: str, losses: list[Test]) -> Figure:
             shade[place] = walker
             axes.text(left + width / 2, top - 6, wrapped(backbone, 22), ha="center")
             if regions[layer[0]].family == SLIDING:
-                paint[place] = _mean_change(found, masks)
+                paint[place] = unit.factor * _mean_change(found, masks)
                 continue
             for name, test in found.items():
                 mask = masks[name]
                 inner = mask & np.roll(mask, 2, axis=0) & np.roll(mask, 2, axis=1)
-                paint[place][inner] = 100 * (test.estimate or 0)
+                paint[place][inner] = unit.factor * (test.estimate or 0)
                 if mask.any():
                     y, x = np.argwhere(mask).mean(axis=0)
-                    label = f"{wrapped(name, 14)}\n{signed(test.estimate or 0)}"
+                    label = f"{wrapped(name, 14)}\n{unit.signed(test.estimate or 0)}"
                     label += "*" * bool(test.holds)
                     axes.text(left + x, top + y, label, ha="center", va="center", fontsize=6.5)
-        tints = LinearSegmentedColormap.from_list("change", _TINTS).with_extremes(bad="white")
+        tints = LinearSegmentedColormap.from_list("change", _TINTS[::better]).with_extremes(
+            bad="white"
+        )
         colours = ScalarMappable(Normalize(-scale, scale), tints)
         picture = colours.to_rgba(paint, bytes=True)  # with alpha, matplotlib resamples it faster
         picture[..., :3] = picture[..., :3] * (1 - 0.25 * shade[..., None])
         axes.imshow(picture, interpolation="none")
-        label = "change when hidden, points"
+        label = unit.label(f"change in {unit.quantity} when hidden")
         canvas.colorbar(colours, ax=axes, label=label, shrink=min(1.6 / rows, 0.8), fraction=0.05)
 
     inches = max(columns * _PANEL_INCHES * step[1] / step[0] + 0.9, 4), rows * _PANEL_INCHES + 0.5
@@ -114,6 +119,6 @@ def _enlarged(record: Record, regions: dict[str, Region]) -> tuple[Array, dict[s
 
 
 def _mean_change(found: dict[str, Test], masks: dict[str, Array]) -> Array:
-    total = sum(100 * (test.estimate or 0) * masks[name] for name, test in found.items())
+    total = sum((test.estimate or 0) * masks[name] for name, test in found.items())
     with np.errstate(invalid="ignore"):
         return np.divide(total, sum(masks[name] for name in found))

@@ -9,6 +9,7 @@ from gaitray.analysis.grid import Grid, distinct
 from gaitray.analysis.pair import Pair
 from gaitray.cell import Cell
 from gaitray.report import wording
+from gaitray.report.units import unit_of
 
 if TYPE_CHECKING:
     from gaitray.stats import Interval
@@ -16,9 +17,9 @@ if TYPE_CHECKING:
 
 
 class Compared(str):
-    """The text of a test of cell `a` minus cell `b`. Its attributes hold the numbers, as fractions.
+    """The text of a test of cell `a` minus cell `b`. Its attributes hold the numbers.
 
-    A scope that was not tested is None; if neither was, `reason` says why.
+    Accuracies are fractions. A scope that was not tested is None; if neither was, see `reason`.
     """
 
     a: Cell
@@ -50,13 +51,15 @@ def _text(pair: Pair, sides: list[tuple[Grid, Cell]]) -> str:
     comparison, lines = pair.comparison, textwrap.wrap(" ".join(caveats).strip(), 96)
     two_studies = len({grid.results.folder for grid, _ in sides}) > 1
     for side, (grid, cell), score in zip("AB", sides, pair.scores, strict=True):
-        line = f"{side}: {wording.describe(grid, cell)}: {score:.1%} {grid.metric_name(cell)}"
+        line = f"{side}: {wording.describe(grid, cell)}: {unit_of(grid, cell).score(score)} "
+        line += grid.metric_name(cell)
         lines.append(line + f", in {grid.results.folder}" * two_studies)
+    unit = unit_of(*sides[0])
     verdict = ": ".join(filter(None, [comparison.verdict, comparison.reason]))
-    lines += ["", f"A - B = {wording.signed(comparison.estimate)} points. Verdict: {verdict}."]
+    lines += ["", f"A - B = {unit.change(comparison.estimate)}. Verdict: {verdict}."]
     for scope in SCOPES:
         if found := comparison.scope(scope):
-            span = " to ".join(map(wording.signed, wording.possible((found.low, found.high))))
+            span = " to ".join(map(unit.signed, unit.possible((found.low, found.high))))
             lines.append(f"  {scope:<10} {wording.level(found.alpha)} {span}, p = {found.p:.3g}")
     if comparison.cohort:
         meaning = wording.said(comparison.verdict)

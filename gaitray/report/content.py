@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, NamedTuple
 import pandas as pd
 
 from gaitray.analysis import Verdict
-from gaitray.report.wording import Judgement, Number
+from gaitray.report.units import Number
+from gaitray.report.wording import Judgement
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas

@@ -10,7 +10,8 @@ from gaitray.analysis.grid import distinct, grouped
 from gaitray.analysis.questions import OCCLUDED, RESTORED, RETRAINING, SPECIFIC
 from gaitray.report.content import Figure
 from gaitray.report.figures import legend, series_style, wrapped
-from gaitray.report.wording import heading, level, only_leaders, possible, restorer
+from gaitray.report.units import Unit, unit_of
+from gaitray.report.wording import heading, level, only_leaders, restorer
 
 _PANELS_A_FIGURE = 4
 _TITLES = {
@@ -45,11 +46,13 @@ def _forest(title: str, panels: dict[str, list[Test]], study: Analysis) -> Figur
     cells = [test.cell for tests in panels.values() for test in tests]
     rows = distinct(cell.occlusion for cell in cells)
     backbones = distinct(cell.backbone for cell in cells)
+    unit = unit_of(study, cells[0])
+    label = unit.name if unit.quantity == "accuracy" else unit.label(unit.quantity)
 
     def draw(canvas: Any) -> None:
         every = canvas.subplots(1, len(panels), squeeze=False)[0]
         for axes, (name, tests) in zip(every, panels.items(), strict=True):
-            axes.set(title=wrapped(name), xlabel="points", ylim=(len(rows) - 0.5, -0.5), yticks=[])
+            axes.set(title=wrapped(name), xlabel=label, ylim=(len(rows) - 0.5, -0.5), yticks=[])
             axes.spines["left"].set_visible(False)
             axes.locator_params("x", nbins=5)
             axes.axvline(0, color="0.3", linewidth=0.7)
@@ -61,7 +64,7 @@ def _forest(title: str, panels: dict[str, list[Test]], study: Analysis) -> Figur
                 number = backbones.index(backbone)
                 shift = 0.8 * ((number + 0.5) / len(backbones) - 0.5)
                 heights = [rows.index(t.cell.occlusion) + shift for t in own]
-                _series(axes, own, heights, series_style(number))
+                _series(axes, own, heights, series_style(number), unit)
         every[0].set_yticks(range(len(rows)), map(wrapped, rows))
         every[0].tick_params("y", length=0)
         legend(canvas, backbones)
@@ -70,18 +73,23 @@ def _forest(title: str, panels: dict[str, list[Test]], study: Analysis) -> Figur
     note = (
         f"Thin lines are {level(study.record.alpha)}s for new cohorts; thick lines, for this "
         "cohort. A filled mark is a significant difference, after Holm's correction."
+        + " Left of zero is better."
+        * (study.task(cells[0]).better < 0)
     )
     return Figure(title, inches, draw, note + only_leaders(study))
 
 
-def _series(axes: Any, own: list[Test], heights: list[float], style: dict[str, Any]) -> None:
+def _series(
+    axes: Any, own: list[Test], heights: list[float], style: dict[str, Any], unit: Unit
+) -> None:
     colour = style["color"]
     for scope, width in zip(SCOPES, (0.6, 1.8), strict=True):
         found = zip(heights, (test.interval(scope) for test in own), strict=True)
-        if lines := [(y, *np.multiply(100, possible((i.low, i.high)))) for y, i in found if i]:
+        bounds = [(y, unit.possible((i.low, i.high))) for y, i in found if i]
+        if lines := [(y, *np.multiply(unit.factor, ends)) for y, ends in bounds]:
             axes.hlines(*zip(*lines, strict=True), color=colour, linewidth=width)
     axes.scatter(
-        [100 * (test.estimate or 0) for test in own],
+        [unit.factor * (test.estimate or 0) for test in own],
         heights,
         s=14,
         marker=style["marker"],

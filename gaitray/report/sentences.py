@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from gaitray.analysis import Test, questions
 from gaitray.report import wording
+from gaitray.report.units import Unit
 
 
 class Phrasing(NamedTuple):
@@ -12,12 +13,12 @@ class Phrasing(NamedTuple):
     headline: bool = False
 
 
-_RESTORED = "with {a.occlusion} filled in by the {a.mode} {a.method} restorer, {a.backbone} scores "
-_BETWEEN_BACKBONES = "on clean images, {a.backbone} scores {gap} {b.backbone}"
+_RESTORED = "with {a.occlusion} filled in by the {a.mode} {a.method} restorer, {a.backbone} "
+_BETWEEN_BACKBONES = "on clean images, {a.backbone} {gap} {b.backbone}"
 PHRASINGS = {
     questions.OCCLUDED: Phrasing(
         "effect of occlusion",
-        "with {a.occlusion} hidden, {a.backbone} scores {gap} on clean images",
+        "with {a.occlusion} hidden, {a.backbone} {gap} on clean images",
         headline=True,
     ),
     questions.RESTORED: Phrasing(
@@ -32,7 +33,7 @@ PHRASINGS = {
         "difference between fusion and the body alone", _BETWEEN_BACKBONES, headline=True
     ),
     questions.TUNED: Phrasing(
-        "effect of tuning", "the tuned {a.backbone} scores {gap} its defaults", headline=True
+        "effect of tuning", "the tuned {a.backbone} {gap} its defaults", headline=True
     ),
     questions.SPECIFIC: Phrasing(
         "difference between specific and general restorers",
@@ -43,19 +44,19 @@ PHRASINGS = {
     ),
     questions.LARGER: Phrasing(
         "effect of an occlusion's size",
-        "with {a.occlusion} hidden, {a.backbone} scores {gap} with only {b.occlusion} hidden",
+        "with {a.occlusion} hidden, {a.backbone} {gap} with only {b.occlusion} hidden",
     ),
     questions.BACKBONES: Phrasing("difference between the backbones", _BETWEEN_BACKBONES),
 }
 _TUNED_RESTORER = _RESTORED + "{gap} with that restorer untuned"
 
 
-def answer(tests: list[Test], alpha: float) -> str:
+def answer(tests: list[Test], alpha: float, unit: Unit) -> str:
     """Tells the largest significant difference, or else the largest. All have estimates."""
     significant = [test for test in tests if test.holds]
     tested = [test for test in tests if test.bounds]
     largest = max(significant or tested or tests, key=lambda test: abs(test.gain))
-    case, bounds = _case(largest, alpha), largest.bounds
+    case, bounds = _case(largest, alpha, unit), largest.bounds
     if significant or bounds is None:
         tally = _tally(largest, significant, len(tests))
         return f"{wording.capital(case)}: {wording.said(largest.verdict)}.{tally}"
@@ -80,9 +81,9 @@ def _tally(largest: Test, significant: list[Test], count: int) -> str:
     return f" Of {count} such differences, {tally}; this is the largest."
 
 
-def _case(test: Test, alpha: float) -> str:
+def _case(test: Test, alpha: float, unit: Unit) -> str:
     a, b = test.cell, test.other
     of_restorer = test.question == questions.TUNED and a.backbone == b.backbone
     case = _TUNED_RESTORER if of_restorer else PHRASINGS[test.question].case
-    span = [wording.gap_span(test.bounds, alpha, test.scope)] if test.bounds else []
-    return case.format(a=a, b=b, gap=wording.gap(test.estimate or 0)) + wording.aside(a, *span)
+    span = [wording.gap_span(test.bounds, alpha, test.scope, unit)] if test.bounds else []
+    return case.format(a=a, b=b, gap=unit.gap(test.estimate or 0)) + wording.aside(a, *span)

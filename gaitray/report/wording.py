@@ -7,22 +7,13 @@ from gaitray.analysis import HOLDS, NOT_SHOWN, WITHIN_MARGIN, Analysis, Scope, V
 from gaitray.analysis.grid import Grid
 from gaitray.analysis.study import MOST_LEADERS
 from gaitray.cell import Cell
+from gaitray.report.units import MISSING, POINTS, Bounds, Number, Unit
 from gaitray.results.record import Record
 
-Bounds = tuple[float, float]
 SCOPE_NAMES: dict[Scope, str] = {"procedure": "new cohorts", "cohort": "this cohort"}
 _SAID = {HOLDS[scope]: f"significant for {name}" for scope, name in SCOPE_NAMES.items()}
 _SAID |= {NOT_SHOWN: "not significant", WITHIN_MARGIN: "recovered for this cohort"}
 GENERATED = "The data are generated, and say nothing about real people."
-MISSING = "missing"
-
-
-class Number(NamedTuple):
-    """A table's entry: `text` for readers, the rest for the CSV."""
-
-    text: str
-    value: float | None = None
-    bounds: Bounds | None = None
 
 
 class Judgement(NamedTuple):
@@ -115,68 +106,19 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" + ("" if count == 1 else "s")
 
 
-def signed(difference: float) -> str:
-    """Writes it in points, with no sign on what rounds to zero."""
-    text = f"{100 * difference:+.1f}"
-    return text if float(text) else "0.0"
-
-
-def gap(difference: float) -> str:
-    """Completes "A scores ... B"."""
-    if signed(difference) == "0.0":
-        return "the same as"
-    return f"{abs(100 * difference):.1f} points {_direction(difference)} than"
-
-
-def gap_span(bounds: Bounds, alpha: float, scope: Scope | None) -> str:
-    """Writes the interval in the words of `gap`, which has no signs."""
-    low, high = possible(bounds)
-    if (low, high) == (-1, 1):
+def gap_span(bounds: Bounds, alpha: float, scope: Scope | None, unit: Unit) -> str:
+    if unit.possible(bounds) == (-unit.most, unit.most):
         return f"the {level(alpha, scope)} rules nothing out"
-    if low < 0 <= high:
-        ends = f"{-100 * low:.1f} lower to {100 * high:.1f} higher"
-    else:
-        near, far = sorted([abs(100 * low), abs(100 * high)])
-        ends = f"{near:.1f} to {far:.1f} {_direction(low)}"
-    return f"{level(alpha, scope)}: {ends}"
+    return f"{level(alpha, scope)}: {unit.span(bounds)}"
 
 
-def _direction(difference: float) -> str:
-    return "lower" if difference < 0 else "higher"
+percent = POINTS.entry
 
 
-def possible(bounds: Bounds) -> Bounds:
-    """Cuts an interval to the differences that two accuracies can have."""
-    return max(bounds[0], -1.0), min(bounds[1], 1.0)
-
-
-def percent(value: float | None, bounds: Bounds | None = None) -> Number:
-    if value is None:
-        return Number(MISSING)
-    if bounds is None:
-        return Number(f"{100 * value:.1f}", 100 * value)
-    low, high = 100 * bounds[0], 100 * bounds[1]
-    return Number(f"{100 * value:.1f} ({low:.1f} to {high:.1f})", 100 * value, (low, high))
-
-
-def points(difference: float | None, bounds: Bounds | None = None) -> Number:
-    if difference is None:
-        return Number(MISSING)
-    if bounds is None:
-        return Number(signed(difference), 100 * difference)
-    low, high = possible(bounds)
-    text = f"{signed(difference)} ({signed(low)} to {signed(high)})"
-    return Number(text, 100 * difference, (100 * low, 100 * high))
-
-
-def difference(found: Verdict) -> tuple[Number, str]:
+def difference(found: Verdict, unit: Unit = POINTS) -> tuple[Number, str]:
     """Writes an estimate with its interval, and the interval's scope."""
-    return points(found.estimate, found.bounds), SCOPE_NAMES[found.scope] if found.scope else ""
-
-
-def extent(amount: float | None) -> Number:
-    """Writes a margin or a detectable difference, in points."""
-    return Number("over 100", 100 * amount) if amount and amount > 1 else percent(amount)
+    scope = SCOPE_NAMES[found.scope] if found.scope else ""
+    return unit.difference(found.estimate, found.bounds), scope
 
 
 def p_value(p: float | None) -> Number:

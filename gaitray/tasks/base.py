@@ -34,6 +34,8 @@ class Task(ABC):
     better: ClassVar[int] = 1  # -1 if a lower score is better
     baseline_name: ClassVar[str] = "the majority class"
     ranks: ClassVar[tuple[int, ...]] = ()  # the ranks to report, if probes meet a gallery
+    # Whether a random model is compared with others after just one fit on a fixed split.
+    compares_single_fits: ClassVar[bool] = False
 
     name: str
 
@@ -41,6 +43,20 @@ class Task(ABC):
     def column(self) -> str:
         """The column of the data that holds its labels."""
         return self.name
+
+    @property
+    def unit(self) -> str | None:
+        """The unit of its errors, or "" if that is not known. None if its score is an accuracy."""
+        return None
+
+    @property
+    def usual_reach(self) -> float | None:
+        """The largest error that the field's cumulative score curves show."""
+        return None
+
+    def digits(self, classes: list[str]) -> int:
+        """Returns how many decimals its scores are written with."""
+        return 1
 
     @abstractmethod
     def refusal(self, labels: pd.Series, tasks: int, declared: bool) -> str:
@@ -110,8 +126,11 @@ class Task(ABC):
         return f"{score:.1%}"
 
     @abstractmethod
-    def score(self, rows: pa.Table, metric: Metric, detailed: bool) -> Scores:
-        """Scores a cell's rows of predictions.parquet. `detailed` asks for the confusion too."""
+    def score(self, rows: pa.Table, metric: Metric, fixed: bool, detailed: bool) -> Scores:
+        """Scores a cell's rows of predictions.parquet.
+
+        `fixed` is whether all repeats have one split. `detailed` asks for the confusion too.
+        """
 
     def metric_name(self, metric: Metric) -> str:
         """Names the score that is tested, given the study's `metric`."""

@@ -10,9 +10,8 @@ import pyarrow.compute as pc
 from gaitray.data.spelling import some
 from gaitray.protocols import cross_validation
 from gaitray.stats.design import Metric, encode
-from gaitray.stats.inputs import KEYS, Layout
 from gaitray.tasks.base import Task
-from gaitray.tasks.scores import Scores, row_weights
+from gaitray.tasks.scores import Layouts, Scores, row_weights
 
 MAX_CLASSES = 200
 _CODES = range(11)  # so few small whole numbers are codes or grades, and no measurement
@@ -47,11 +46,8 @@ class Classes(Task):
             f"{some(sorted(set(taught)))}: spell the classes alike, or drop those with `where`."
         )
 
-    def score(self, rows: pa.Table, metric: Metric, detailed: bool) -> Scores:
-        keys, (known, layout) = rows.select(KEYS), self._last_layout
-        if known is None or not known.equals(keys):
-            layout = Layout(keys.to_pandas(use_threads=False, ignore_metadata=True))
-            self._last_layout[:] = keys, layout
+    def score(self, rows: pa.Table, metric: Metric, fixed: bool, detailed: bool) -> Scores:
+        layout = self._layouts.of(rows, fixed)
         arm = layout.arm(pc.equal(rows["label"], rows["predicted"]).to_numpy(), metric)
         confusion = (
             _confusion(rows.to_pandas(use_threads=False, ignore_metadata=True))
@@ -61,9 +57,8 @@ class Classes(Task):
         return Scores(arm, layout.splits, confusion)
 
     @cached_property
-    def _last_layout(self) -> list:
-        """A task's cells share their keys, and laying those out is most of the work."""
-        return [None, None]
+    def _layouts(self) -> Layouts:
+        return Layouts()
 
 
 def _confusion(rows: pd.DataFrame) -> pd.DataFrame:

@@ -19,6 +19,7 @@ class Identity(Task):
     needs_new_subjects = False
     baseline_name = "the same subject"
     ranks = (1, 5)
+    compares_single_fits = True
 
     @property
     def column(self) -> str:
@@ -29,7 +30,7 @@ class Identity(Task):
             return "identity has splits of its own: give it a study of its own."
         return "identity needs two subjects." if labels.nunique() < 2 else ""
 
-    def score(self, rows: pa.Table, metric: Metric, detailed: bool) -> Scores:
+    def score(self, rows: pa.Table, metric: Metric, fixed: bool, detailed: bool) -> Scores:
         table = rows.to_pandas(use_threads=False, ignore_metadata=True)
         if table["fold"].any():  # a probe meets each other view's gallery: each meeting is a trial
             table["sample"] = table["sample"].astype(str) + "/" + table["fold"].astype(str)
@@ -43,5 +44,5 @@ class Identity(Task):
 
     def pool(self, views: list[Arm]) -> Arm:
         who = np.concatenate([arm.design.subjects[arm.design.subject] for arm in views])
-        correct = np.hstack([arm.correct for arm in views])
+        correct = np.concatenate([arm.by_seed for arm in views], axis=2)
         return arm_from_arrays(correct, subject=who, label=who, fold=None, metric="accuracy")

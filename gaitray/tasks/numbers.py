@@ -1,6 +1,8 @@
 """Predicting a number, such as an age in years or a height."""
 
 import re
+from functools import cached_property
+from math import floor, log10
 
 import numpy as np
 import pandas as pd
@@ -9,10 +11,12 @@ import pyarrow as pa
 from gaitray.arrays import Array
 from gaitray.data.spelling import some
 from gaitray.protocols import cross_validation
-from gaitray.stats.design import Metric, encode, sample_weights
+from gaitray.stats import Arm
+from gaitray.stats.design import Metric, encode, sample_weights, weighted_median
 from gaitray.targets import Labels, Numbers
 from gaitray.tasks.base import Scored, Task
-from gaitray.tasks.scores import Scores
+from gaitray.tasks.errors import WITHIN, Errors
+from gaitray.tasks.scores import Layouts, Scores
 
 YEARS = "age_years"
 STRATA = 5  # folds get equal shares of each fifth of the numbers
@@ -27,13 +31,24 @@ class Number(Task):
     split_rule = staticmethod(cross_validation)
     labels_type = Numbers
     answer_type = pa.float64()
-    metrics = ("mae",)
+    metrics = ("mae", "guess_mae", *(f"cs{limit}" for limit in WITHIN))
     better = -1
-    baseline_name = "the constant guess"
+    baseline_name = "the training subjects' median"
 
     @property
     def column(self) -> str:
         return YEARS if self.name == "age" else self.name
+
+    @property
+    def unit(self) -> str:
+        return "years" if self.column == YEARS else ""
+
+    @property
+    def usual_reach(self) -> float | None:
+        return 20 if self.column == YEARS else None
+
+    def digits(self, classes: list[str]) -> int:
+        return max(3 - floor(log10(float(classes[-1]) - float(classes[0]))), 0)
 
     def refusal(self, labels: pd.Series, tasks: int, declared: bool) -> str:
         typed = labels.dropna().drop_duplicates()
@@ -76,7 +91,7 @@ class Number(Task):
         """Returns the training subjects' median: no constant errs less on them."""
         who = encode(subject)[0]
         weights = sample_weights(who, np.zeros_like(who), "accuracy")
-        return float(np.quantile(taught.codes, 0.5, weights=weights, method="inverted_cdf"))
+        return weighted_median(taught.codes, weights)
 
     def answers(self, outputs: list[Scored], classes: list[str]) -> dict[str, pa.Array]:
         label = self.labels(np.concatenate([truth for _, truth in outputs]), classes).codes
@@ -103,8 +118,18 @@ class Number(Task):
     def metric_name(self, metric: Metric) -> str:
         return "mean absolute error"
 
-    def score(self, rows: pa.Table, metric: Metric, detailed: bool) -> Scores:
-        raise NotImplementedError
+    def score(self, rows: pa.Table, metric: Metric, fixed: bool, detailed: bool) -> Scores:
+        label, predicted, guess = (
+            rows[name].cast(pa.float64()).to_numpy() for name in ("label", "predicted", "guess")
+        )
+        layout = self._layouts.of(rows, fixed)
+        guessed = layout.arm(np.abs(guess - label), "mae")
+        guessed = Arm(guessed.correct, guessed.design, "mae")  # it is the same for every seed
+        return Errors(layout.arm(np.abs(predicted - label), "mae"), layout.splits, guess=guessed)
+
+    @cached_property
+    def _layouts(self) -> Layouts:
+        return Layouts(numeric=True)
 
 
 def _parts(labels: pd.Series) -> tuple[pd.Series, pd.Series]:

@@ -14,6 +14,7 @@ from gaitray.errors import InputError
 from gaitray.occlusion import Patch
 from gaitray.report import wording, write_report
 from gaitray.report.sections import effects, regions
+from gaitray.report.units import POINTS
 from gaitray.results.record import Method
 from gaitray.stats import Interval
 from gaitray.stats.variance import NO_PART, Variance
@@ -159,11 +160,14 @@ def test_candidates_within_a_family_are_not_passed_off_as_overall(tmp_path):
 )
 def test_an_interval_is_worded_as_its_estimate_is(estimate, error, gap, span):
     interval = Interval(estimate, Variance(NO_PART._replace(df=1e9), NO_PART, NO_PART, error))
-    assert (wording.gap(estimate), wording.gap_span((interval.low, interval.high), 0.05, None)) == (
+    assert (
+        POINTS.gap(estimate).removeprefix("scores "),
+        wording.gap_span((interval.low, interval.high), 0.05, None, POINTS),
+    ) == (
         gap,
         span,
     )
-    assert [wording.extent(size).text for size in (0.5, 1.7)] == ["50.0", "over 100"]
+    assert [POINTS.extent(size).text for size in (0.5, 1.7)] == ["50.0", "over 100"]
 
 
 def test_unfinished_cells_are_left_out_of_figures(tmp_path):

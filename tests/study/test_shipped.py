@@ -70,7 +70,10 @@ def test_it_runs(name, tmp_path):
     (tmp_path / "study.yaml").write_text(yaml.safe_dump(study))
     results, _ = perform(tmp_path / "study.yaml")
     assert write_report(results).startswith(name)
-    assert set(results.cells["state"]) == {"done"} and results.cells["accuracy"].notna().all()
+    assert (
+        set(results.cells["state"]) == {"done"}
+        and results.cells.filter(["accuracy", "mae"]).notna().any(axis=1).all()
+    )
     assert set(results.cells["backbone"]) == set(original.backbones)
 
 

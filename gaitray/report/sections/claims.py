@@ -5,7 +5,8 @@ from collections import Counter
 from gaitray.analysis import Analysis
 from gaitray.analysis.grid import grouped
 from gaitray.report.content import Finding, Row, Section, Table
-from gaitray.report.wording import Number, difference, judged, said
+from gaitray.report.units import Number
+from gaitray.report.wording import difference, judged, said
 
 
 def section(study: Analysis) -> Section:

@@ -6,7 +6,8 @@ from gaitray.analysis import Analysis
 from gaitray.analysis.grid import distinct, grouped
 from gaitray.cell import Cell
 from gaitray.report.content import Row, Section, Table
-from gaitray.report.wording import Number, heading, percent, plain
+from gaitray.report.units import Number
+from gaitray.report.wording import heading, percent, plain
 
 _HEADER = ["backbone", "true class", "subjects", "precision", "recall", "F1"]
 _MOST_COLUMNS = 12  # with more classes than this, a confusion matrix is no longer readable

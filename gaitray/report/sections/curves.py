@@ -1,4 +1,4 @@
-"""Accuracy against the hidden share of the body, for occlusions that come in several sizes."""
+"""The score against the hidden share of the body, for occlusions that come in several sizes."""
 
 from typing import Any
 
@@ -10,6 +10,7 @@ from gaitray.cell import Cell
 from gaitray.report import wording
 from gaitray.report.content import Figure, Section
 from gaitray.report.figures import legend, series_style, wrapped
+from gaitray.report.units import unit_of
 from gaitray.results.record import Region
 
 _SIZES = {"area", "width", "size"}  # settings that say how much is hidden, and not where
@@ -38,7 +39,7 @@ def section(study: Analysis) -> Section:
 
 
 def _figure(study: Analysis, series: dict[str, list[str]], cells: list[Cell]) -> Figure:
-    record = study.record
+    record, unit = study.record, unit_of(study, cells[0])
     title_of = {name: title for title, names in series.items() for name in names}
     panels = grouped(cells, lambda cell: f"{cell.backbone}: {title_of[cell.occlusion]}")
     restorers = distinct(map(wording.restorer, cells))
@@ -54,21 +55,21 @@ def _figure(study: Analysis, series: dict[str, list[str]], cells: list[Cell]) ->
             axes = canvas.add_subplot(rows, columns, number + 1, sharey=first)
             axes.set(title=wrapped(title, 36), xlabel="silhouette hidden, %")
             if number % columns == 0:
-                axes.set_ylabel(f"{study.metric_name(cells[0])}, %")
+                axes.set_ylabel(", ".join(filter(None, [study.metric_name(cells[0]), unit.symbol])))
             for name, line in grouped(members, wording.restorer).items():
                 start = [c for c in [clean(line[0])] if not study.incomplete([c])]
                 line = sorted(start + line, key=hidden)
                 arms, x = [study.arms[cell] for cell in line], list(map(hidden, line))
                 style = series_style(restorers.index(name))
-                axes.plot(x, [100 * arm.accuracy for arm in arms], markersize=3, **style)
+                axes.plot(x, [unit.factor * arm.accuracy for arm in arms], markersize=3, **style)
                 bounds = [study.bounds(cell) or (np.nan, np.nan) for cell in line]
-                low, high = 100 * np.transpose(bounds)
+                low, high = unit.factor * np.transpose(bounds)
                 axes.fill_between(x, low, high, color=style["color"], alpha=0.12, linewidth=0)
         legend(canvas, ["not restored" if name == "none" else name for name in restorers])
 
     scope = wording.SCOPE_NAMES[study.arms[cells[0]].scope]
     return Figure(
-        f"Accuracy against hidden area: {wording.heading(study, cells[0])}",
+        f"{unit.quantity.capitalize()} against hidden area: {wording.heading(study, cells[0])}",
         (max(2.8 * columns, 4), 2.2 * rows + 0.7),
         draw,
         f"Bands are {wording.level(record.alpha)}s for {scope}, where a test is possible."

@@ -9,7 +9,8 @@ from gaitray.cell import Cell
 from gaitray.report.content import Finding, Row, Section, Table
 from gaitray.report.forest import forests
 from gaitray.report.sentences import PHRASINGS, answer
-from gaitray.report.wording import difference, extent, judged, listed, p_value, plain, restorer
+from gaitray.report.units import unit_of
+from gaitray.report.wording import difference, judged, listed, p_value, plain, restorer
 
 # Too many to read, or shown in their own sections.
 _NO_TABLE = {
@@ -22,7 +23,7 @@ _NO_TABLE = {
 _AXES = ("backbone", "train_on", "occlusion", "restorer", "subset")
 _TRENDS = {
     "independent": "For models trained on this cohort, what occlusion and restoring do to {others} "
-    "is within {margin:g} points of what they do to {first}.",
+    "is within {margin} of what they do to {first}.",
     "dependent": "For models trained on this cohort, what occlusion or restoring does depends on "
     "the backbone: it differs between {first} and {others}.",
     "inconclusive": "Whether the trends of {first} carry over to {others} is inconclusive.",
@@ -48,7 +49,7 @@ def comparison_tables(study: Analysis, question: str) -> list[Table]:
 
 
 def _table(study: Analysis, tests: list[Test], folded: bool = False) -> Table:
-    first = tests[0]
+    first, unit = tests[0], unit_of(study, tests[0].cell)
     sides = [list(zip(_names(test.cell), _names(test.other), strict=True)) for test in tests]
     usual = _names(Cell("", ""))
     varying = [i for i, value in enumerate(usual) if any(s[i] != (value, value) for s in sides)]
@@ -58,12 +59,15 @@ def _table(study: Analysis, tests: list[Test], folded: bool = False) -> Table:
         # The title already says that the other side is clean, or not restored.
         cell = [a if b in (a, usual[i]) else f"{a} vs {b}" for i in varying for a, b in [pairs[i]]]
         p = [p_value(test.adjusted[scope]) for scope in SCOPES]
-        p[0] = extent(test.smallest_margin) if recovery else p[0]
-        rows.append([*cell, *difference(test), *p, judged(test)])
-    header = [*(_AXES[i] for i in varying), "difference, points", "interval for"]
+        p[0] = unit.extent(test.smallest_margin) if recovery else p[0]
+        rows.append([*cell, *difference(test, unit), *p, judged(test)])
+    header = [*(_AXES[i] for i in varying), unit.label("difference"), "interval for"]
     header += ["smallest margin" if recovery else "p, new cohorts", "p, this cohort", "verdict"]
     note = "In 'A against B' and 'A vs B', the difference is A minus B. The "
     note += "p-values carry Holm's correction; intervals and margins do not."
+    note += " These are errors: a negative difference favours A." * (
+        study.task(first.cell).better < 0
+    )
     title = f"{first.question.capitalize()}: {study.topic(first.cell)}"
     return Table(title, header, rows, note, folded)
 
@@ -95,19 +99,22 @@ def _answers(study: Analysis, name: str, asked: dict[str, list[Test]]) -> Iterat
             told = [test for test in told if test.cell.train_on == "clean"]
         if told:
             headline = PHRASINGS[question].headline or number == 0
-            yield Finding(name, answer(told, study.record.alpha), headline, told)
+            yield Finding(
+                name, answer(told, study.record.alpha, unit_of(study, told[0].cell)), headline, told
+            )
 
 
 def _after_a_loss(study: Analysis, name: str, asked: dict[str, list[Test]]) -> Iterator[Finding]:
-    margin = 100 * study.record.margin
     own = [found for found in study.recovery_and_trends if study.topic(found.cell) == name]
     for (question, verdict), alike in grouped(own, lambda v: (v.question, v.verdict)).items():
         first, others = alike[0], listed([found.cell.backbone for found in alike])
+        unit = unit_of(study, first.cell)
+        margin = unit.amount(study.margin(first.cell)).replace(".0 points", " points")
         if question == RECOVERY:
             text = (
                 f"For models trained on this cohort, {first.detail} are significantly within "
-                f"{margin:g} points of clean. The smallest margin that any supports is "
-                f"{extent(first.estimate).text} points."
+                f"{margin} of clean. The smallest margin that any supports is "
+                f"{unit.amount(first.estimate or 0)}."
             )
             yield Finding(name, text, questions.OCCLUDED not in asked, alike)
         else:

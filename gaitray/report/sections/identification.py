@@ -27,8 +27,8 @@ def section(study: Analysis) -> Section:
         made.blocks += [_by_view(study, name, group, rank) for rank in study.task(group[0]).ranks]
         if finished := [c for c in group if c in study.baselines and study.leads(c)]:
             made.blocks.append(_match_curves(study, name, finished))
-    if cells and study.record.repeats == 1:
-        made.blocks.append("With one repeat, the tests leave out how a model varies with its seed.")
+    if cells and study.record.repeats * study.record.seeds == 1:
+        made.blocks.append("With one fit, the tests leave out how a model varies with its seed.")
     made.blocks += comparison_tables(study, FUSION)
     return made
 

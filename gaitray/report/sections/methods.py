@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from gaitray.analysis import Analysis
 from gaitray.analysis.grid import SLIDING, distinct, grouped
 from gaitray.report.content import Section
+from gaitray.report.units import unit_of
 from gaitray.report.wording import counted, listed
 from gaitray.results.record import Method, Record
 
@@ -128,15 +129,29 @@ def _validation(study: Analysis) -> Iterator[str]:
     record, repeats = study.record, counted(study.record.repeats, "repeat")
     matched = [cell for cell in study.cells if study.task(cell).ranks]
     others = [cell for cell in study.cells if not study.task(cell).ranks]
-    if not all(map(study.is_leaky, others)):
+    if record.settings.get("test_data"):
+        yield "Models were trained on one data set, and tested on another."
+    if fixed := [cell for cell in others if record.protocols[cell.protocol].fixed]:
+        tested = max(
+            (len(study.arms[c].design.subjects) for c in fixed if c in study.arms), default=0
+        )
         yield (
-            f"Classifiers were evaluated by {record.folds}-fold cross-validation with disjoint "
+            f"Models were evaluated on one fixed split with disjoint subjects, {tested:,} of whom "
+            f"were tested ({repeats}, seed {record.seed})."
+        )
+    elif not all(map(study.is_leaky, others)):
+        yield (
+            f"Models were evaluated by {record.folds}-fold cross-validation with disjoint "
             f"subjects ({repeats}, seed {record.seed})."
         )
-    if others:
-        within = " within its class" * (record.metric == "balanced_accuracy")
-        metrics = _all(map(study.metric_name, others))
-        yield f"We report {metrics}, with every subject weighted equally{within}."
+    if record.seeds > 1:
+        yield (
+            f"Each model with any randomness was fitted with {record.seeds} seeds on each split, "
+            "and its scores were averaged over them."
+        )
+    for metric in distinct(map(study.metric_name, others)):
+        within = " within its class" * (metric == "balanced accuracy")
+        yield f"We report {metric}, with every subject weighted equally{within}."
     if any(map(study.is_leaky, others)):
         yield (
             f"Results from {record.folds}-fold cross-validation by image ({repeats}) share "
@@ -155,7 +170,7 @@ def _validation(study: Analysis) -> Iterator[str]:
 
 def _tests(study: Analysis) -> Iterator[str]:
     record = study.record
-    terms = ["subjects"] + ["seeds"] * (record.repeats > 1)
+    terms = ["subjects"] + ["seeds"] * (record.repeats * record.seeds > 1)
     scopes = [f"for models trained on this cohort, with a variance that covers {_all(terms)}"]
     if any(test.interval("procedure") for test in study.tests):
         scopes.append("and for new cohorts, with one that also covers training sets")
@@ -166,6 +181,10 @@ def _tests(study: Analysis) -> Iterator[str]:
             "published test: its false-positive rate was checked by simulation, and its intervals "
             "are approximate. Holm's correction was applied within each question, task and "
             f"backbone, and we call a difference significant if its corrected p is at most "
-            f"{record.alpha:g}. Single accuracies have Wilson intervals with the effective number "
-            "of subjects."
+            f"{record.alpha:g}."
         )
+        quantities = {unit_of(study, cell).quantity for cell in study.cells}
+        if "accuracy" in quantities:
+            yield "Single accuracies have Wilson intervals with the effective number of subjects."
+        if "error" in quantities:
+            yield "Single errors have t intervals on a logarithmic scale."

@@ -7,7 +7,8 @@ from gaitray.cell import Cell
 from gaitray.report import wording
 from gaitray.report.content import Finding, Row, Section, Table
 from gaitray.report.sections.accuracy import entry
-from gaitray.report.wording import Judgement, counted, heading, listed, said, signed
+from gaitray.report.units import POINTS, Unit, unit_of
+from gaitray.report.wording import Judgement, counted, heading, listed, said
 
 WARNINGS = "Warnings"  # the topic of findings that put the others in doubt
 
@@ -20,9 +21,8 @@ def section(study: Analysis) -> Section:
     ]
     if weak:
         names = [
-            f"{found.cell.backbone} for {heading(study, found.cell)} ({found.estimate:.1%} against "
-            f"{_guess(study, found.cell):.1%})"
-            for found in weak
+            f"{cell.backbone} for {heading(study, cell)} ({' against '.join(_scores(study, cell))})"
+            for cell in (found.cell for found in weak)
         ]
         text = (
             "Possibly at chance, with no significant gain on guessing even on clean images: "
@@ -39,12 +39,15 @@ def table(study: Analysis) -> Table:
         "task": [heading(study, cell) for cell in cells],
         "backbone": [cell.backbone for cell in cells],
         "clean images": [_clean(study, cell) for cell in cells],
-        "worst occlusion": [_worst(g.worst) if g.worst else "" for g in glances],
-        "does restoring help?": [_restoring(g.restoring) if g.restoring else "" for g in glances],
+        "worst occlusion": [_worst(study, g.worst) if g.worst else "" for g in glances],
+        "does restoring help?": [
+            _restoring(study, g.restoring) if g.restoring else "" for g in glances
+        ],
     }
     columns = {name: entries for name, entries in columns.items() if any(entries)}
     rows: list[Row] = list(zip(*columns.values(), strict=True))
-    note = f"Scores are {listed(distinct(map(study.metric_name, cells)))}; changes are in points."
+    notes = (_note(study.metric_name(cell), unit_of(study, cell)) for cell in cells)
+    note = " ".join(distinct(notes))
     if "does restoring help?" in columns:
         note += " Restoring is tested for each occlusion and restorer, against no restoring."
     if any(cell.train_on != cells[0].train_on for cell in study.cells):
@@ -52,26 +55,40 @@ def table(study: Analysis) -> Table:
     return Table("At a glance", list(columns), rows, note + wording.only_leaders(study))
 
 
-def _guess(study: Analysis, cell: Cell) -> float:
-    return study.task(cell).baseline(study.arms[cell])
+def _note(metric: str, unit: Unit) -> str:
+    if unit == POINTS:
+        return f"Scores are {metric}; changes are in points."
+    return f"An error is the {metric}: lower is better, and a rise is a loss."
+
+
+def _scores(study: Analysis, cell: Cell) -> list[str]:
+    """Writes the cell's score, and that of guessing."""
+    return [
+        unit_of(study, cell).score(v) for v in (study.arms[cell].accuracy, study.baseline(cell))
+    ]
+
+
+def _change(study: Analysis, found: Extreme) -> str:
+    return f"{found.cell.occlusion} {unit_of(study, found.cell).signed(found.estimate or 0)}"
 
 
 def _clean(study: Analysis, cell: Cell) -> Judgement:
     if (found := study.baselines.get(cell)) is None:
         return Judgement("", [], entry(study, cell).text)
-    guess = f"guessing: {_guess(study, cell):.1%}"
-    return Judgement(said(found.verdict), [found], f"{found.estimate:.1%}", guess)
+    score, guess = _scores(study, cell)
+    lead = score if unit_of(study, cell) == POINTS else f"error {score}"
+    return Judgement(said(found.verdict), [found], lead, f"guessing: {guess}")
 
 
-def _worst(found: Extreme) -> Judgement:
-    lead = f"{found.cell.occlusion} {signed(found.estimate or 0)}"
+def _worst(study: Analysis, found: Extreme) -> Judgement:
+    lead = _change(study, found)
     return Judgement(said(found.verdict), [found], lead, f"of {counted(found.count, 'occlusion')}")
 
 
-def _restoring(found: Extreme) -> Judgement:
+def _restoring(study: Analysis, found: Extreme) -> Judgement:
     ways = {"helps": found.gains, "hurts": found.losses}
     lead = ", ".join(f"{way} in {count}" for way, count in ways.items() if count)
     lead = f"{lead} of {found.count}" if lead else "no clear effect" if found.bounds else "unknown"
     most = ("most: " if found.holds else "at best: ") * (found.count > 1)
-    case = f"{found.cell.occlusion} {signed(found.estimate or 0)}, {wording.restorer(found.cell)}"
+    case = f"{_change(study, found)}, {wording.restorer(found.cell)}"
     return Judgement(said(found.verdict), [found], lead, most + case)

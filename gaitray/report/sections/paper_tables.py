@@ -10,7 +10,8 @@ from gaitray.analysis.counterparts import CITATIONS, counterpart, published
 from gaitray.analysis.grid import distinct
 from gaitray.analysis.questions import body_part
 from gaitray.report.content import Block, Row, Section, Table
-from gaitray.report.wording import Number, percent, plain
+from gaitray.report.units import Number
+from gaitray.report.wording import percent, plain
 
 _TITLES = {
     "5": "gender on clean images",

@@ -9,6 +9,7 @@ from gaitray.report import wording
 from gaitray.report.body_map import body_map
 from gaitray.report.content import Finding, Row, Section, Table
 from gaitray.report.sections.curves import size_series
+from gaitray.report.units import unit_of
 from gaitray.report.wording import aside, heading, judged, listed, said
 
 _MOST_HEADLINES = 2
@@ -65,8 +66,9 @@ def _sentences(study: Analysis, rankings: list[Ranking]) -> Iterator[tuple[str, 
         text = f"Of the {first.detail}, {cell.occlusion} matters most to "
         text += f"{listed([r.cell.backbone for r in alike])}{aside(cell)}: {said(first.verdict)}."
         if first.holds and (loss := losses[cell].interval(first.holds)):
-            span = wording.gap_span((loss.low, loss.high), loss.alpha, first.holds)
-            text += f" With it hidden, {cell.backbone} scores {wording.gap(loss.estimate)} on "
+            unit = unit_of(study, cell)
+            span = wording.gap_span((loss.low, loss.high), loss.alpha, first.holds, unit)
+            text += f" With it hidden, {cell.backbone} {unit.gap(loss.estimate)} on "
             text += f"clean images ({span})."
         yield text, alike
     if not named:

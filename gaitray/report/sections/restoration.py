@@ -5,7 +5,8 @@ import pandas as pd
 from gaitray.analysis import Analysis
 from gaitray.cell import Cell
 from gaitray.report.content import Row, Section, Table
-from gaitray.report.wording import Number, listed, plain
+from gaitray.report.units import Number
+from gaitray.report.wording import listed, plain
 from gaitray.results.record import Record
 
 _MEASURES = {"psnr": 2, "psnr_hidden": 2, "ssim": 3}  # with their digits

@@ -12,7 +12,8 @@ from gaitray.cell import Cell
 from gaitray.report.content import Figure, Row, Section, Table
 from gaitray.report.figures import series_style
 from gaitray.report.sections.effects import comparison_tables
-from gaitray.report.wording import Number, counted, listed, percent
+from gaitray.report.units import Number
+from gaitray.report.wording import counted, listed, percent
 
 _SEARCH = ["scope", "repeat", "fold"]  # with the model, these name one search
 _MOST_LISTED = 4  # of a number with more values, the range is given
@@ -89,10 +90,12 @@ def _number(value: Any) -> str:
 
 
 def _history(name: str, rows: pd.DataFrame) -> Figure:
+    metric = rows["metric"].iloc[0] if "metric" in rows else "score"  # format 1 lacks it
+    label = "inner " + metric.replace("_", " ").replace("mae", "MAE").replace("psnr", "PSNR")
     cost = rows["budget"].groupby(rows["search"]).cumsum()
 
     def draw(canvas: Any) -> None:
-        axes = canvas.add_subplot(xlabel="cost so far, in full trainings", ylabel="inner score")
+        axes = canvas.add_subplot(xlabel="cost so far, in full trainings", ylabel=label)
         scores = rows["score"].replace([np.inf, -np.inf], np.nan)
         for state, members in rows.groupby("state"):
             marker, colour = _STATES[state]

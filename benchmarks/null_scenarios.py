@@ -32,14 +32,24 @@ class Cohort:
     label: np.ndarray
     fold: np.ndarray  # [repeat, image]
 
+    @property
+    def seen(self):
+        """[model, image]: whether the model trains on the image."""
+        return (self.fold[:, None] != np.arange(FOLDS)[:, None]).reshape(MODELS, -1)
+
     def training_weights(self):
         """[model, image]: zero on the model's test fold, and equal in sum for each class."""
-        seen = (self.fold[:, None] != np.arange(FOLDS)[:, None]).reshape(MODELS, -1)
-        weights = seen / (seen @ self.targets())[:, self.label]
+        seen = self.seen
+        weights = seen / (seen @ np.eye(self.label.max() + 1)[self.label])[:, self.label]
         return weights / weights.sum(axis=1, keepdims=True)
 
     def targets(self):
         return np.eye(len(self.centres))[self.label]
+
+    def residuals(self, scores):
+        """The slope of a network's loss in its `scores` [model, output, image]."""
+        odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+        return odds / odds.sum(axis=1, keepdims=True) - self.targets().T.astype("f")
 
 
 def class_centres(classes, signal, effect):
@@ -76,14 +86,16 @@ def walks(rng, effect, count=20, absent=0.0):
     return Cohort(rng, centres, x, subject, label, deal(rng, np.zeros(count))[:, subject])
 
 
-def ridge(cohort, penalty=1.0, features=True, jitter=0.0, seeds=MODELS):
+def ridge(cohort, penalty=1.0, features=True, jitter=0.0, seeds=None):
     """Ridge regression on some features, drawn towards random weights of size `jitter`."""
-    used = np.c_[np.broadcast_to(features, (MODELS, 2 * BLOCK)), np.ones(MODELS)][..., None]
+    models = len(cohort.seen)
+    seeds = seeds or models
+    used = np.c_[np.broadcast_to(features, (models, 2 * BLOCK)), np.ones(models)][..., None]
     x = np.c_[cohort.x, np.ones(len(cohort.x))]
     weighted = x.T * cohort.training_weights()[:, None]
     pull = np.diag([penalty] * 2 * BLOCK + [0])
     start = cohort.rng.normal(0, jitter, (seeds, x.shape[1], len(cohort.centres)))
-    goal = weighted @ cohort.targets() + pull @ np.repeat(start, MODELS // seeds, axis=0)
+    goal = weighted @ cohort.targets() + pull @ np.repeat(start, models // seeds, axis=0)
     fitted = np.linalg.solve(weighted @ x * used * used.mT + pull, used * goal).astype("f")
     return lambda images: fitted[:, :-1].mT @ images.T.astype("f") + fitted[:, -1:].mT
 
@@ -93,7 +105,7 @@ def network(cohort, features=True, width=8, steps=30):
     x, targets = (cohort.x * features).T.astype("f"), cohort.targets().T.astype("f")
     weights = cohort.training_weights()[:, None].astype("f")
     shapes = [(width, 2 * BLOCK), (width, 1), (len(targets), width), (len(targets), 1)]
-    layers = [cohort.rng.normal(0, 0.3, (MODELS, *shape)).astype("f") for shape in shapes]
+    layers = [cohort.rng.normal(0, 0.3, (len(weights), *shape)).astype("f") for shape in shapes]
     velocity = [np.zeros_like(layer) for layer in layers]
 
     def forward(columns):
@@ -102,8 +114,7 @@ def network(cohort, features=True, width=8, steps=30):
 
     for _ in range(steps):
         hidden, scores = forward(x)
-        odds = np.exp(scores - scores.max(axis=1, keepdims=True))
-        outer = (odds / odds.sum(axis=1, keepdims=True) - targets) * weights
+        outer = cohort.residuals(scores) * weights
         inner = layers[2].mT @ outer * (hidden > 0)
         slopes = inner @ x.T, inner.sum(2)[..., None], outer @ hidden.mT, outer.sum(2)[..., None]
         for layer, speed, slope in zip(layers, velocity, slopes, strict=True):

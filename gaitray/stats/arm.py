@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from math import exp
+from math import hypot
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from gaitray.arrays import Array
 from gaitray.errors import InputError, unknown
 from gaitray.stats.comparison import Comparison, Interval, Scope
 from gaitray.stats.design import ALL_METRICS, Design, Metric, sample_weights
-from gaitray.stats.variance import Noise, Part, Variance, variances
+from gaitray.stats.variance import Noise, Part, Variance, variances, with_covariance
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,12 +76,10 @@ class Arm:
         return bounds(procedure or cohort, alpha)
 
     def _logarithmic(self, spread: Variance, alpha: float) -> tuple[float, float]:
-        """Errors are skewed and never negative, so Student's interval is laid around the log."""
-        error = self.accuracy
-        reach = Interval(error, spread, alpha).half_width(alpha / 2)
-        if reach >= error:
-            return 0.0, error + 2 * reach
-        return error * exp(-reach / error), error * exp(reach / error)
+        """Errors are skewed and never negative: Student's interval is centred on a log scale."""
+        reach = Interval(self.accuracy, spread, alpha).half_width(alpha / 2)
+        middle = hypot(self.accuracy, reach)
+        return middle - reach, middle + reach
 
     def _wilson(self, spread: Variance, alpha: float) -> tuple[float, float]:
         p, size = min(self.accuracy, 1.0), self.design.effective_size[self.metric]
@@ -133,7 +131,9 @@ def contrast(arms: Sequence[Arm], signs: Sequence[float], alpha: float = 0.05) -
         return Comparison(estimate, reason=next(filter(None, reasons)), alpha=alpha)
     shares: Any = sum(sign * arm.shares for sign, arm in terms)
     procedure, cohort = (
-        Interval(estimate, variance, alpha, noise) if variance else None
+        Interval(estimate, variance, alpha, noise, arms[0].design.fold is None)
+        if variance
+        else None
         for variance, noise in zip(
             _variances(shares, arms[0]), _noise(shares, arms[0]), strict=True
         )
@@ -145,7 +145,9 @@ def _variances(shares: Array, like: Arm) -> tuple[Variance | None, Variance]:
     """Averages over seeds. But on a fixed split, every fit is a repeat."""
     design = like.design
     share = shares.reshape(-1, shares.shape[2]) if design.fold is None else shares.mean(axis=1)
-    return variances(share, like.subject_weight, design.stratum, design.subject_fold, design.scale)
+    layout = like.subject_weight, design.stratum, design.subject_fold, design.scale
+    procedure, cohort = variances(share, *layout)
+    return with_covariance(procedure) if procedure and like.metric == "mae" else procedure, cohort
 
 
 def _noise(shares: Array, like: Arm) -> list[Noise | None]:

@@ -28,6 +28,7 @@ class Interval:
     variance: Variance
     alpha: float = 0.05
     noise: Noise | None = None  # known under cross-validation with several seeds
+    fixed_split: bool = False
 
     @cached_property
     def error(self) -> float:

@@ -37,19 +37,26 @@ def plan(interval: Interval, power: float = 0.8, random: bool = True) -> Plan:
 
     now = interval.variance
     noise = interval.noise or Noise(0, random * now.seeds.variance, random * now.training.variance)
-    quieter = (
-        Part(part.variance - own / 2, part.df) for part, own in zip(now.parts, noise, strict=True)
+    # More people steady the fits as well, except in what their seeds decide.
+    subjects = Variance(
+        _halved(now.subjects),
+        _less(now.seeds, now.seeds.variance - noise.seeds),
+        _less(now.training, now.training.variance - noise.training),
+        now.least_error / 2,
     )
-    larger = (
-        now._replace(subjects=_halved(now.subjects), least_error=now.least_error / 2),
-        now._replace(
-            seeds=_halved(now.seeds), training=now.training._replace(df=2 * now.training.df)
-        ),
-        Variance(next(quieter), next(quieter), next(quieter), now.least_error),
+    repeats = now._replace(
+        seeds=_halved(now.seeds), training=now.training._replace(df=2 * now.training.df)
     )
+    seeds = Variance._make([*map(_less, now.parts, noise), now.least_error])
+    larger = subjects, repeats, repeats if interval.fixed_split else seeds
     # Shrinking one part can cost degrees of freedom, but a larger study knows no less.
     today = detectable(now)
     return Plan(today, *(min(today, detectable(variance)) for variance in larger))
+
+
+def _less(part: Part, halved: float) -> Part:
+    """Halves so much of a part."""
+    return Part(part.variance - halved / 2, part.df)
 
 
 def _halved(part: Part) -> Part:

@@ -69,6 +69,15 @@ def variances(
     return Variance(subjects, seeds, training, least), Variance(widened, seeds, NO_PART, least)
 
 
+def with_covariance(variance: Variance) -> Variance:
+    """Allows for a subject who sways the estimate alike when tested and when trained on.
+
+    Errors move smoothly with the training set, so that this is large. It gets its upper bound.
+    """
+    subjects, (training, df) = variance.subjects.variance, variance.training
+    return variance._replace(training=Part(training + 2 * (subjects * training) ** 0.5, df))
+
+
 def _model_spread(
     residual: Array, weight: Array, stratum: Array, fold: Array
 ) -> tuple[float, float]:

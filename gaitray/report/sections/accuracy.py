@@ -20,6 +20,10 @@ def section(study: Analysis) -> Section:
         made.findings += [_clean(study, probes) for probes in alike.values()]
         if (first := study.baselines[group[0]]).reason:
             made.findings.append(Finding(name, f"Nothing is tested here: {first.reason}.", True))
+        elif once := [cell for cell in group if study.arms[cell].incomparable]:
+            names = wording.listed(distinct(cell.backbone for cell in once))
+            text = f"No difference is tested for {names}: {study.arms[once[0]].incomparable}."
+            made.findings.append(Finding(name, text, True))
     return made
 
 

@@ -10,6 +10,7 @@ from gaitray.report.figures import legend, series_style
 from gaitray.report.units import Unit, unit_of
 from gaitray.report.wording import heading, only_leaders, percent, plain
 
+_GUESS: dict[str, Any] = {"color": "0.55", "linestyle": "--"}
 _LISTED = [5, 25, 50]  # hundredths of the curve's reach: for ages 1, 5 and 10 years
 
 
@@ -48,10 +49,12 @@ def _figure(name: str, found: Breakdown, unit: Unit, note: str) -> Figure:
         left, right = canvas.subplots(1, 2)
         left.set(xlabel=unit.label("error of at most"), ylabel="predictions, %", ylim=(0, 100))
         right.set(xlabel=unit.label("true value"), ylabel=unit.label("mean absolute error"))
-        for number, style in enumerate(map(series_style, range(len(names)))):
+        for number in range(len(names)):  # backbones keep the colours of the other figures
+            style = series_style(number - 1) if number else _GUESS
             left.plot(100 * found.cumulative.iloc[:, number], markersize=3, markevery=10, **style)
             right.plot(middles, found.bands.iloc[:, number].to_numpy(), markersize=3, **style)
         right.set_ylim(bottom=0)
-        legend(canvas, names)
+        right.legend(right.lines[:1], names[:1])
+        legend(canvas, names[1:])
 
     return Figure(f"Cumulative score and error by band: {name}", (6.2, 3), draw, note)

@@ -30,12 +30,12 @@ def against_baseline(grid: Grid, cell: Cell) -> Verdict:
     baseline, scope = grid.baseline(cell), arm.scope if bounds else None
     beats = bounds and min(task.better * (end - baseline) for end in bounds) > 0
     detail = f"always naming {task.baseline_name} scores {baseline:.1%}"
+    verdict = HOLDS[arm.scope] if beats else NOT_SHOWN if bounds else NOT_TESTED
     if guess := grid.guess(cell):
         sides = [replace(arm, incomparable=""), guess]
         found = stats.contrast(sides, (task.better, -task.better), grid.record.alpha)
-        beats = bool((gain := found.scope(arm.scope)) and gain.low > 0)
+        verdict = found.verdict if found.estimate > 0 or not bounds else NOT_SHOWN
         detail = f"always naming {task.baseline_name} errs by {baseline:.4g}"
-    verdict = HOLDS[arm.scope] if beats else NOT_SHOWN if bounds else NOT_TESTED
     return Verdict(BASELINE, cell, verdict, arm.refusal, detail, arm.accuracy, bounds, scope)
 
 

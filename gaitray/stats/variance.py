@@ -74,8 +74,9 @@ def with_covariance(variance: Variance) -> Variance:
 
     Errors move smoothly with the training set, so that this is large. It gets its upper bound.
     """
-    subjects, (training, df) = variance.subjects.variance, variance.training
-    return variance._replace(training=Part(training + 2 * (subjects * training) ** 0.5, df))
+    bound = (variance.subjects.variance * variance.training.variance) ** 0.5
+    subjects, training = (Part(v + bound, df) for v, df in (variance.subjects, variance.training))
+    return variance._replace(subjects=subjects, training=training)
 
 
 def _model_spread(

@@ -48,7 +48,11 @@ def test_the_scores_are_those_of_the_predictions(ages):
         )
         within = abs(label - predicted).round(4) <= 5
         assert cell.cs5 == pytest.approx(np.average(within, weights=weight))
-        assert cell.low < cell.mae < cell.high < cell.guess_mae and np.isnan(cell.accuracy)
+        assert (
+            cell.low < cell.mae < cell.high
+            and cell.mae < 0.7 * cell.guess_mae
+            and np.isnan(cell.accuracy)
+        )
         teens = label.between(10, 19)
         expected = np.average(abs(label - predicted)[teens], weights=weight[teens])
         assert bands.at["10 to under 20", cell.backbone] == pytest.approx(expected)

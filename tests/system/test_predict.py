@@ -88,6 +88,21 @@ def test_a_moved_folder_predicts_loose_images_and_fits_once(tmp_path, ran):
         api.predict("moved", "backbone=knn", loose)
 
 
+def test_a_number_is_predicted_and_scored(tmp_path, ran):
+    study = old_and_new(tmp_path, tasks=[{"height": "number"}])
+    for name in ("old", "new"):
+        table = pd.read_csv(tmp_path / f"data/{name}.csv")
+        height = 150 + table["subject"].str[1:].astype(int)
+        table.assign(height=height).to_csv(tmp_path / f"data/{name}.csv", index=False)
+    found = api.predict(study, "task=height", "data/new.csv")
+    wanted = np.array(nearest(tmp_path, "height", new_images(tmp_path)), float)
+    np.testing.assert_allclose(found.table["predicted"], wanted, rtol=1e-6)
+    scored = found.table[found.table["scored"]]
+    errors = (scored["label"] - scored["predicted"]).abs().groupby(scored["subject"]).mean()
+    assert len(scored) == len(wanted) - 2 and found.scores == {"mae": pytest.approx(errors.mean())}
+    assert f"mae: {errors.mean():.3g}"[:8] in str(found)
+
+
 def test_the_example_of_the_manual(tmp_path, ran):
     study = old_and_new(tmp_path, backbones=[{"knn": {"name": "cnn", "neighbours": 1}}])
     OutputFolder(tmp_path / "runs/study").save(planned(study)[1].index)

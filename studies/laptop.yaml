@@ -11,4 +11,4 @@ backbones:
   - knn
   - forest
   - cnn: {epochs: 5}
-validation: {folds: 3, repeats: 4, seeds: 2}
+validation: {folds: 3, repeats: 4}

@@ -13,6 +13,7 @@ from gaitray.keys import key_names
 from gaitray.model import MAX_SIZE, Context, Model
 
 Predictor = Callable[[Array], Array]
+_ASSUME_CLASSES = {"fit", "predictor", "prediction", "build_loss", "build_sampler"}
 
 
 def are_numbers(labels: Array) -> bool:
@@ -61,6 +62,15 @@ class Classifier(Model, ABC):
     def embedder(self, weights: Weights, context: Context) -> Predictor:
         """As `predictor(weights, context)`, but for vectors whose distances match unseen people."""
         return self.predictor(weights, context)
+
+    def takes_numbers(self) -> bool:
+        """Whether it `regresses`. A user's subclass that changes how it learns must say so anew."""
+        for cls in type(self).__mro__:
+            if "regresses" in vars(cls) or cls.__module__.startswith("gaitray."):
+                break
+            if _ASSUME_CLASSES & vars(cls).keys():
+                return False
+        return self.regresses
 
     def check(self, size: int) -> None:
         """Raises InputError if it cannot take images `size` pixels wide. Runs before training."""

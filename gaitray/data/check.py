@@ -93,7 +93,7 @@ def _items(dataset: Dataset, columns: list[str]) -> Iterator[tuple[str, str, str
         yield "no labels", subject, "has no row in the label table"
     labelled = table[~table["subject"].isin(dataset.unlabelled)]
     for name in columns:
-        if name != "age_years":  # `age` tells of it
+        if name != "age_years" or "age" not in columns:  # `age` tells of it
             for sample in labelled["sample"][labelled[name].isna()]:
                 yield "missing label", sample, f"has no {name}"
     for subject in dataset.unused_labels:

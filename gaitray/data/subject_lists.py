@@ -61,18 +61,20 @@ def _from_lines(path: Path, text: str, side: Side) -> dict[Side, list[str]]:
         for number, line in enumerate(text.splitlines(), 1)
         if line.strip(_BLANK + ",;") and not line.lstrip().startswith("#")
     ]
-    start, columns = 0, {0: side}
+    start, width, columns = 0, 1, {0: side}
     for position, (number, cells) in enumerate(rows[:5]):  # a title may stand above a header
         sides = {column: named for column, cell in enumerate(cells) if (named := side_of(cell))}
         if len(set(sides.values())) < len(sides):
             raise InputError(f"{path}, row {number}: two columns name one side; keep one")
-        header = all(side_of(cell) or not cell for cell in cells)
+        header = len(sides) > 1 or all(side_of(cell) or not cell for cell in cells)
         if (sides and header) or [column_name(cell) for cell in cells if cell] == ["subject"]:
-            start, columns = position + 1, sides or columns
+            start, width, columns = position + 1, len(cells), sides or columns
             break
     found: dict[Side, list[str]] = {named: [] for named in columns.values()}
     for number, cells in rows[start:]:
         for column, cell in enumerate(cells):
+            if column not in columns and len(columns) > 1 and column < width:
+                continue  # such as a column of notes
             if cell and column not in columns:
                 raise InputError(
                     f"{path}, row {number}: holds several values ({some(cells)[:100]}). Give one "

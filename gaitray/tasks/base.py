@@ -11,6 +11,7 @@ from natsort import natsorted
 
 from gaitray.arrays import Array
 from gaitray.cell import MISSED
+from gaitray.classifiers import Classifier
 from gaitray.data.spelling import match_key, some
 from gaitray.stats import Arm
 from gaitray.stats.design import METRICS, Metric, weighted_accuracy
@@ -70,7 +71,7 @@ class Task(ABC):
         classes = natsorted(labels.dropna().unique())
         return classes, pd.Index(classes).get_indexer(labels).astype(np.int32)
 
-    def model_refusal(self, model: object) -> str:
+    def model_refusal(self, model: Classifier) -> str:
         """Says why this backbone cannot learn it, or nothing."""
         return ""
 

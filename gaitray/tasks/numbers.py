@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from gaitray.arrays import Array
+from gaitray.classifiers import Classifier
 from gaitray.data.spelling import some
 from gaitray.protocols import cross_validation
 from gaitray.stats import Arm
@@ -68,8 +69,8 @@ class Number(Task):
             return f"'{self.name}' needs two different numbers; the data has {numbers.nunique()}."
         return ""
 
-    def model_refusal(self, model: object) -> str:
-        if getattr(model, "regresses", False):
+    def model_refusal(self, model: Classifier) -> str:
+        if model.takes_numbers():
             return ""
         return (
             f"predicts only classes, and '{self.name}' is a number. Choose another backbone or, "

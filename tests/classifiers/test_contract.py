@@ -77,6 +77,13 @@ def test_every_backbone_is_covered():
     assert len(EXAMPLE.splitlines()) < 30
 
 
+def test_a_loss_of_ones_own_is_taken_for_one_of_classes():
+    own = backbone("own")
+    smoothed = type("Smoothed", (own,), {"build_loss": lambda *_: None})
+    declared = type("Declared", (smoothed,), {"regresses": True})
+    assert [cls().takes_numbers() for cls in (own, smoothed, declared)] == [True, False, True]
+
+
 def test_importing_the_backbones_is_light():
     heavy = "{'torch', 'timm', 'sklearn', 'scipy'} & set(sys.modules)"
     code = f"import sys, gaitray.classifiers as c; c.ResNet18().pretrained_file(); print({heavy})"
@@ -95,7 +102,7 @@ def test_it_learns_a_number(case):
     numbers = np.array([-1.0, 0.2, 1.4])[LABELS]  # the best constant errs by 0.8
     weights = safetensors.numpy.save(case.model.fit(case.train, numbers, case.context))
     found = case.model.predictor(safetensors.numpy.load(weights), case.context)(case.test)
-    assert case.model.regresses and found.shape == (12, 1)
+    assert case.model.takes_numbers() and found.shape == (12, 1)
     assert np.abs(found[:, 0] - numbers).mean() < 0.55
 
 

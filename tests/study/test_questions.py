@@ -9,6 +9,7 @@ from sklearn.neighbors import KNeighborsRegressor
 
 from gaitray.data.generated import generate
 from gaitray.errors import InputError
+from gaitray.images import write_png
 from gaitray.jobs import ranking
 from gaitray.planning import split_jobs
 from gaitray.results import predictions as writer
@@ -81,6 +82,13 @@ def test_numbers_as_people_type_them(form, tmp_path):
     assert list(map(float, cohort.classes["height"])) == [n / 100 for n in range(101, 125)]
 
 
+def test_a_missing_number_is_left_out_and_listed(tmp_path):
+    data = own_data(tmp_path, age=lambda name: "-" if name == "g03" else name[1:])
+    study = write_study(tmp_path, data=data, tasks=["age_years"])
+    assert planned(study)[0].cohort.findings.items["reason"].tolist() == ["has no age_years"] * 6
+    assert set(perform(study)[0].predictions["subject"]) == set(IDS) - {"g03"}
+
+
 def test_adding_seeds_runs_only_new_fits_of_random_models(tmp_path):
     grid = {
         "backbones": ["knn", FOREST],
@@ -111,6 +119,7 @@ def test_a_random_restorer_is_fitted_for_each_seed(tmp_path):
     [
         {"train": "\n".join(TRAIN), "test": "\n".join(TEST)},
         {"train": "\ufeffID\r\n" + " \r\n".join(TRAIN).upper(), "test": json.dumps(TEST)},
+        {"train": "row;train;test\n" + "\n".join(map("0;{};{}".format, TRAIN, TEST + [""] * 4))},
         {"train": json.dumps({"TRAIN_SET": TRAIN, "TEST_SET": TEST})},
         {
             "test": "Training subject ID, Testing subject ID\n"
@@ -178,6 +187,18 @@ def test_test_data_that_overlaps_is_refused(tmp_path):
         planned(write_study(tmp_path, test_data=SMALL["data"], validation={}))
     with pytest.raises(InputError, match="is the same image as"):
         planned(write_study(tmp_path, test_data=own_data(tmp_path), validation={}))
+
+
+def test_the_shipped_protocol_of_ou_mvlp_reads_its_layout(tmp_path):
+    for number, image in enumerate(generate(32, subjects=6).images):
+        subject, (view, walk) = number // 6 + 1, divmod(number % 6, 2)
+        (folder := tmp_path / f"GEI/{['000', '030', '090'][view]}-0{walk}").mkdir(0o777, True, True)
+        write_png(folder / f"{subject:05}.png", image)
+    rows = "Training subject ID, Testing subject ID\n1,2\n3,4\n,6\n"
+    (tmp_path / "ID_list.csv").write_text(rows)
+    study = {"data": {"path": "GEI"}, "tasks": ["identity"], "validation": {"protocol": "oumvlp"}}
+    found = perform(write_study(tmp_path, **study))[0].predictions
+    assert set(found["subject"]) == {"00002", "00004", "00006"} and len(found) == 3 * 3 * 2
 
 
 def test_a_gallery_protocol_takes_a_file_of_subjects(tmp_path):

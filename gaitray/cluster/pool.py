@@ -26,6 +26,7 @@ class WorkerPool:
     refused: set[str] = field(default_factory=set)  # nodes
     workers: list[WorkerState] = field(default_factory=list)  # the oldest first
     has_gpus: bool = False  # once true it stays so: a study does not drift onto processors
+    lacks_cpu_worker: bool = False
     next_rebalance: float = 0.0  # when it is due
 
     def rebalance(self) -> list[WorkerState]:
@@ -48,6 +49,7 @@ class WorkerPool:
             for need in (Resources(gpu, size) for size in _SIZES):
                 short = self._provide(need, self._ready(need) - spare, free)
                 lacking[need], spare = max(short, 0), max(-short, 0)
+        self.lacks_cpu_worker = not any(w.fits and not w.need.gpu for w in self.workers)
         self._split_cards(lacking, free)
         self._show_demand(lacking, free)
         self._release_idle()
@@ -55,7 +57,12 @@ class WorkerPool:
 
     def needs_served(self, worker: WorkerState) -> list[Resources]:
         kinds = [worker.need.gpu] if self.has_gpus else [False, True]
-        return [Resources(gpu, s) for gpu in kinds for s in _SIZES if s <= worker.need.size]
+        needs = [Resources(gpu, s) for gpu in kinds for s in _SIZES if s <= worker.need.size]
+        # Where networks hold every core, it is quicker to help out than to make way and come back.
+        helps = self.lacks_cpu_worker and worker.need.gpu and self.queue.open_by_gpu[True]
+        if helps and not any(self.queue.ready[need] for need in needs):
+            needs.append(Resources(False))
+        return needs
 
     def is_blocker(self, worker: WorkerState) -> bool:
         """Whether it holds a bad card and does no work, so that Ray grants the card to no other."""

@@ -64,6 +64,7 @@ class Worker(tune.Trainable):
             try:
                 runner = self._runner or self._load_runner()
                 jobs = jobs or pickle.loads(self._bundle)
+                runner.device = "cuda" if self._on_gpu and jobs[number].uses_gpu else "cpu"
                 attempt = attempt_job(runner, jobs[number])
             except (Exception, SystemExit) as error:
                 if hasattr(error, "ray_terminate_msg"):  # not the job's doing, but SIGTERM's
@@ -82,7 +83,7 @@ class Worker(tune.Trainable):
         """The data comes from this node's copy, without copying."""
         runner, variables = ray.get(self._runner_ref)
         adopt_variables(variables)
-        runner.device, runner.on_progress = "cuda" if self._on_gpu else "cpu", self._heartbeat.step
+        runner.on_progress = self._heartbeat.step
         if runner.user_code:
             runner.user_code.install()
         self._runner = runner

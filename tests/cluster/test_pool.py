@@ -142,6 +142,15 @@ def test_other_models_make_way_for_networks():
     assert cluster.end_jobs().wait(3).end_jobs().wait().busy() == {"a0": 4, "a": 4}
 
 
+def test_workers_are_not_swapped_back_and_forth_when_the_cards_take_every_core():
+    jobs = [Task("0", uses_gpu=True)]
+    for number in range(1, 20):
+        jobs.append(Task(str(number), (jobs[-1],), uses_gpu=number % 2 == 0))
+    cluster, workers = Cluster(jobs, (1, 1)), set()
+    cluster.fault = lambda worker, key: workers.add(worker) or ""
+    assert cluster.finish() == [] and len(workers) == 2  # the last job needs no GPU
+
+
 def test_demand_is_shown_from_zero_nodes_and_idle_workers_are_released():
     slow = Task("slow", tuple(tasks(cpu=40)))
     cluster = Cluster([*tasks(cpu=40), slow], can_grow=True).wait()
@@ -239,7 +248,7 @@ def test_every_graph_finishes_within_the_limits(graph, nodes, workers, can_grow)
 
     def fault(worker, key):
         assert cluster.busy().total() <= (workers or 99)
-        assert bool(worker.gpus) == (jobs[int(key)].uses_gpu and any(gpus for _, gpus in nodes))
+        assert worker.gpus or not (jobs[int(key)].uses_gpu and any(gpus for _, gpus in nodes))
         return "memory" * (worker.need.size < sizes[key])
 
     cluster.fault = fault

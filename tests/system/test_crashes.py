@@ -62,7 +62,7 @@ def _kill(command, moment, within):
 def _check_search(sweep, out):
     """The study holds searches, so their candidates and choices must come out the same too."""
     found, wanted = (pd.read_csv(f / "candidates.csv") for f in (out, sweep.folder / "reference"))
-    pd.testing.assert_frame_equal(found, wanted)
+    pd.testing.assert_frame_equal(found.drop(columns="seconds"), wanted.drop(columns="seconds"))
     assert len(wanted) == 12
 
 

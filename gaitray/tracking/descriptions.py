@@ -3,6 +3,7 @@
 import re
 from typing import Any, NamedTuple
 
+from gaitray.analysis import HOLDS, NOT_SHOWN
 from gaitray.cell import Cell
 from gaitray.display import duration
 from gaitray.results.record import Record
@@ -12,6 +13,11 @@ from gaitray.tracking.views import VIEWS, link
 
 Row = dict[str, Any]
 
+_PLAINLY = {
+    HOLDS["procedure"]: "significant for new cohorts",
+    HOLDS["cohort"]: "significant for this cohort",
+    NOT_SHOWN: "not significant",
+}
 _MOST_TESTS = 12
 _LONGEST_TEXT = 4000  # characters, so that a user's own note fits beside it
 
@@ -27,7 +33,7 @@ class TrainedModel(NamedTuple):
 
 
 def joined(record: Record, paragraphs: list[str]) -> str:
-    generated = ["The data is generated: these are no results about people."] * record.generated
+    generated = ["The data are generated, and say nothing about real people."] * record.generated
     return "\n\n".join(paragraphs + generated)
 
 
@@ -64,9 +70,7 @@ def verdicts(tests: list[Row], others: list[Row], pooled: bool) -> list[str]:
         )
     if len(tests) > _MOST_TESTS:
         lines.append(f"- {len(tests) - _MOST_TESTS} more are in `comparisons.csv`.")
-    heading = (
-        f"Verdicts{', on all views together' * pooled}. A number is this cell minus the other."
-    )
+    heading = f"Verdicts{' on all views together' * pooled}, each this cell minus the other:"
     return [heading, "\n".join(lines)] if lines else []
 
 
@@ -112,9 +116,8 @@ def plain(text: str) -> str:
 
 
 def _verdict(row: Row) -> str:
-    return plain(
-        ": ".join(row[name] for name in ("verdict", "reason") if isinstance(row[name], str))
-    )
+    reason = f": {row['reason']}" if isinstance(row["reason"], str) else ""
+    return plain(_PLAINLY.get(row["verdict"], row["verdict"]) + reason)
 
 
 def _seconds(seconds: float) -> str:

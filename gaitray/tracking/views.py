@@ -31,7 +31,7 @@ def save_views(backend: "Backend", record: "Record") -> None:
 
 def view_tags(record: "Record", held: dict[str, str]) -> dict[str, str]:
     """Returns the experiment's tags to set. A view that a user has saved anew stays theirs."""
-    # Without a kind the UI guesses one, and then jumps to another page while it is in use.
+    # Without a kind the UI guesses one, and writes it down while the page is loading.
     tags = {} if _KIND in held else {_KIND: "custom_model_development"}
     now = int(1000 * time.time())
     for name, view in zip(VIEWS, (_cells(record), _models(), _searches(record)), strict=True):

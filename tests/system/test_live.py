@@ -108,7 +108,7 @@ def finished(story):
     """The study with more backbones, run to its end."""
     story.sweep.end()
     (story.home / "gate").unlink()
-    gaitray(*_study(story.home, CNN, SEARCHED))
+    gaitray(*_study(story.home, CNN, SEARCHED), "--debug")
     return load_results(story.out)
 
 
@@ -177,7 +177,7 @@ def test_a_note_outlives_a_new_occlusion(story, finished):
     editor.fill(f"Ask about this one.\n\n{editor.input_value()}")
     page.get_by_role("button", name="Save").click()
     story.expect(editor).to_have_count(0)
-    gaitray(*_study(story.home, CNN, SEARCHED, occlusions=["topB"]))
+    gaitray(*_study(story.home, CNN, SEARCHED, occlusions=["topB"]), "--debug")
     page.reload()
     story.expect(page.get_by_text("Ask about this one.")).to_be_visible()
     after = {run.info.run_id for run in mlflow_runs(story.out)}

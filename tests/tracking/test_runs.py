@@ -3,14 +3,17 @@
 import shutil
 import sqlite3
 import tarfile
+from contextlib import closing
 
 import pandas as pd
+import psutil
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.simulated_study import grid, simulate
 from gaitray.analysis import analyse
+from gaitray.cluster.events import Done
 from gaitray.results.folder import OutputFolder
 from gaitray.results.tables import write_optional
 from gaitray.tracking.changes import revise
@@ -18,6 +21,7 @@ from gaitray.tracking.client import connect
 from gaitray.tracking.descriptions import plain
 from gaitray.tracking.final import CellRuns, sync
 from gaitray.tracking.local import is_current, local_uri, stop_abandoned_runs, sweep_lock
+from gaitray.tracking.process import TrackerProcess
 from gaitray.tracking.run import NOTE, Logged, Run
 from gaitray.tracking.sync import open_tracker
 from gaitray.tracking.views import view_tags
@@ -51,9 +55,7 @@ def test_each_figure_has_a_name_of_its_own_and_candidates_come_as_they_end(study
     tested = study.results.comparisons.query("backbone_a == 'knn'")
     assert len(tested) == 3 and sorted(estimates) == sorted(tested["estimate"])
     assert knn.params["backbone.neighbours"] == "searched"
-    assert all(
-        f"{row.estimate:+.3f}, **{row.verdict}" in knn.tags[NOTE] for row in tested.itertuples()
-    )
+    assert all(f"{estimate:+.3f}, **not tested: " in knn.tags[NOTE] for estimate in estimates)
 
 
 def test_the_tests_of_pooled_views_are_on_each_views_run(tmp_path):
@@ -131,6 +133,18 @@ def test_the_runs_of_format_1_are_adopted_with_what_users_wrote(tmp_path, name):
         assert kept.items() <= new.metrics.items()
     with sqlite3.connect(folder.path / "mlflow.db") as database:
         assert not pd.read_sql("select * from metrics where step > 0", database).size
+
+
+def test_a_writer_that_hangs_never_holds_up_the_sweep(study, monkeypatch):
+    monkeypatch.setattr("gaitray.tracking.process.STOP_SECONDS", 0)
+    others = set(psutil.Process().children())
+    with closing(TrackerProcess(study.plan().folder, None)) as tracker:
+        tracker.before_sweep()
+        [writer] = set(psutil.Process().children()) - others
+        writer.suspend()
+        for number in range(20_000):  # far more than a pipe holds
+            tracker(Done(f"{number:032}", 0.0))
+    assert not writer.is_running()
 
 
 def _revised(tags, description):

@@ -78,6 +78,9 @@ def test_runs_fill_in_and_keep_their_ids_and_notes_through_edits(anywhere, monke
 
     runs = study.run(backbones=[net(3)], occlusions=["topB"], **data).runs()
     assert ids(runs) == first and runs["gender net topB"].data.tags[NOTE].endswith("\nMy line")
+    [test] = study.results.comparisons.query("question == 'occluded against clean'").itertuples()
+    said = "not significant" if test.verdict == "not shown" else "significant for"
+    assert f"{test.estimate:+.3f}, **{said}" in runs["gender net topB"].data.tags[NOTE]
     assert "no longer" not in runs["gender net topB"].data.tags[NOTE]
     assert not client.search_runs([clean.info.experiment_id], run_view_type=2)  # none deleted
     files = client.list_artifacts(study.runs("study")[study.name].info.run_id)

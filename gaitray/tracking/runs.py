@@ -46,8 +46,7 @@ def cell_run(record: Record, state: CellState, known: Known) -> Run:
     metrics = {"splits_done": float(known.splits[0])}
     for (repeat, fold), values in scores.by_split.items() if scores else ():
         metrics |= {f"split_{name}/{repeat}.{fold}": value for name, value in values.items()}
-    overall = scores.overall if scores else {}
-    tested = scores.arm.metric if scores and len(overall) > 1 else next(iter(overall), "")
+    tested, overall = (scores.arm.metric, scores.overall) if scores else ("", {})
     if known.status == FINISHED:
         metrics |= known.whole | _test_metrics(known)
         metrics |= {f"{tested}_{end}": metrics[end] for end in ("low", "high") if end in metrics}

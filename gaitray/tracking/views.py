@@ -49,7 +49,7 @@ def _cells(record: "Record") -> dict[str, Any]:
     names = [name for kind in record.tasks.values() for name in KINDS[kind].metrics]
     names = sorted(dict.fromkeys(names), key=lambda name: name != record.metric)
     metrics = [name + end for name in names for end in ("", "_low", "_high")]
-    metrics += ["rank5", PARTIAL + names[0], "splits_done", "fit_seconds"]
+    metrics += ["rank5", *(PARTIAL + name for name in names), "splits_done", "fit_seconds"]
     axes = [axis for axis in Cell._fields if len({getattr(c, axis) for c in record.grid}) > 1]
     chart = {"type": "BAR", "metricKey": names[0], "selectedMetricKeys": names[:1]}
     return _view("cell", metrics, axes, [], [chart]) | _BY_NAME

@@ -91,6 +91,20 @@ def test_a_report_of_a_half_done_study_gives_no_partial_figure_as_a_whole_one(st
     assert study.runs("study")[study.name].info.status == "KILLED"
 
 
+def test_a_number_has_its_own_metric_and_a_split_counts_once_all_its_seeds_are_done(study):
+    validation = {"folds": 3, "repeats": 2, "seeds": 2}
+    study.plan(tasks=["age_years"], backbones=[{"forest": {"trees": 2}}], validation=validation)
+    study.begin()
+    first, second = (key for _, key in study.progress.index.scores[0][:2])
+    for key, done in ((first, 0), (second, 1)):
+        [run] = study.work(1 + [job.key for job in study.jobs].index(key)).runs().values()
+        assert run.data.metrics["splits_done"] == done == ("partial_mae" in run.data.metrics)
+    [run], [row] = study.work().publish().runs().values(), study.results.cells.itertuples()
+    bounded = [run.data.metrics[f"mae{end}"] for end in ("_low", "", "_high")]
+    assert bounded == [row.low, row.mae, row.high] and run.data.metrics["splits_done"] == 6
+    assert "split_mae/1.2" in run.data.metrics and f"**mae {row.mae:.3f}" in run.data.tags[NOTE]
+
+
 def test_only_a_sweep_that_is_over_has_its_runs_stopped_and_a_move_is_followed(study):
     study.plan(backbones=["centroid"]).begin().work(2)
     theirs = study.client.create_run("1").info.run_id

@@ -31,7 +31,7 @@ class GaitBase(SequenceClassifier):
     patch: int = 4  # 1: squares of this side are folded into channels first
     strips: int = 16
     embedding: int = 64  # 256: the length of each strip's vector
-    steps: int = 600  # 60,000
+    steps: int = 1000  # 60,000
     frames: int = 8  # 30
     batch_size: int = 24  # 128
     walks: int = 3  # 16: of each person, or class, in a batch
@@ -87,7 +87,7 @@ class GaitBase(SequenceClassifier):
 
         if labels.dtype.kind == "f":  # numbers have no triplets
             return super().build_loss(labels)
-        return lambda output, truth: strip_loss(*output[1:], truth, self.margin)
+        return lambda output, truth: strip_loss(output[1], output[2], truth, self.margin)
 
     def build_sampler(self, labels: Array, rng: np.random.Generator) -> Iterable[Any]:
         if labels.dtype.kind == "f":

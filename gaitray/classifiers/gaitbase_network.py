@@ -1,5 +1,6 @@
 """The network and the loss of `gaitbase`, written from the paper's description."""
 
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import torch
@@ -21,16 +22,11 @@ class GaitBaseNetwork(nn.Module):
         width, strips, embedding = settings.width, settings.strips, settings.embedding
         self.patch = patch = settings.patch
         second, third = settings.strides
-        self.backbone = accelerate(
-            nn.Sequential(
-                _convolution(patch**2, width, 3, 1),
-                nn.ReLU(inplace=True),
-                _Block(width, width, 1),
-                _Block(width, 2 * width, second),
-                _Block(2 * width, 4 * width, third),
-                _Block(4 * width, 8 * width, 1),
-            )
-        )
+        layers = [_convolution(patch**2, width, 3, 1)]
+        widths = [width, width, 2 * width, 4 * width, 8 * width]
+        for (before, after), stride in zip(pairwise(widths), (1, second, third, 1), strict=True):
+            layers += [nn.ReLU(inplace=True), _Block(before, after, stride)]
+        self.backbone = accelerate(nn.Sequential(*layers))
         self.embed = _for_each_strip(strips, 8 * width, embedding)
         self.neck = nn.BatchNorm1d(strips * embedding)
         self.classify = _for_each_strip(strips, embedding, classes)
@@ -45,12 +41,15 @@ class GaitBaseNetwork(nn.Module):
         squares = squares.unflatten(2, (-1, patch)).transpose(3, 4)
         pixels = squares.reshape(count * frames, -1, columns, patch**2).permute(0, 3, 1, 2)
         maps = self.backbone(pixels).permute(0, 2, 3, 1)
-        places = maps.reshape(count, frames, strips, -1, maps.shape[3]).max(1).values
+        # Pooling is the quickest maximum over frames, and the last ReLU may as well follow it.
+        stacked = maps.reshape(count, frames, -1, maps.shape[3]).permute(0, 3, 1, 2)
+        peaks = functional.max_pool2d(stacked, (frames, 1)).permute(0, 2, 3, 1)
+        places = peaks.reshape(count, strips, -1, maps.shape[3]).relu()
         with torch.autocast(clips.device.type, enabled=False):  # distances need the digits
             pooled = places.float().mean(2) + places.max(2).values
             vectors = torch.einsum("nsc,sce->nse", pooled, self.embed)
             normal = self.neck(vectors.flatten(1)).view_as(vectors)
-            weights = self.classify
+            weights: Tensor = self.classify
             if weights.shape[2] > 1:  # one output is a number, which a cosine would bound
                 normal = _SCALE * functional.normalize(normal, dim=2)
                 weights = functional.normalize(weights, dim=1)
@@ -59,6 +58,8 @@ class GaitBaseNetwork(nn.Module):
 
 
 class _Block(nn.Module):
+    """A residual block, up to its last ReLU."""
+
     def __init__(self, before: int, after: int, stride: int) -> None:
         super().__init__()
         self.residual = nn.Sequential(
@@ -69,7 +70,7 @@ class _Block(nn.Module):
         self.skip = nn.Identity() if before == after else _convolution(before, after, 1, stride)
 
     def forward(self, maps: Tensor) -> Tensor:
-        return self.residual(maps).add_(self.skip(maps)).relu_()
+        return self.residual(maps).add_(self.skip(maps))
 
 
 def _convolution(before: int, after: int, kernel: int, stride: int) -> nn.Module:

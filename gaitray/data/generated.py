@@ -92,7 +92,8 @@ def generate(
     count = subjects * _WALKS - subjects // _SUBJECTS_A_LOST_WALK
     held = count * MEAN_FRAMES if frames else count
     refuse_too_many("generated data", held, size, "ask for fewer `subjects`")
-    rng, ages, margins = map(np.random.default_rng, (seed, [seed, 1], [seed, 2]))
+    rng = np.random.default_rng(seed)
+    ages, margins = (np.random.default_rng([seed, stream]) for stream in (1, 2))
     images = np.empty((count, size, size), np.uint8)
     rows: list[tuple[str, ...]] = []
 

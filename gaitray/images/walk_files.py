@@ -62,6 +62,7 @@ def count_frames(path: Path | str) -> int:
 def _opened(path: Path | str) -> Iterator[Any]:
     try:
         with Path(path).open("rb") as stream, np.lib.npyio.NpzFile(stream) as file:
+            assert file.zip
             if sum(entry.file_size for entry in file.zip.infolist()) > MAX_BYTES:
                 raise ValueError
             if file["format"] != FORMAT:

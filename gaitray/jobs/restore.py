@@ -35,7 +35,7 @@ class Restore(Job):
     frames: str = ""  # the hash of the targets' frames, if it reads them
 
     def __post_init__(self) -> None:
-        reads = any(part.reads_frames for part in (self.spec.model, *self.occlusions))
+        reads = self.spec.model.reads_frames or any(one.reads_frames for one in self.occlusions)
         vars(self)["frames"] = self.targets.frames if reads else ""
 
     @property

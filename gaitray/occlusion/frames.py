@@ -38,7 +38,7 @@ class OccludedWalk:
             return walk.frames[0], np.ones(walk.frames.shape[1:], bool)
         if not present.all():  # the clean walk's weights no longer balance its phases
             walk = replace(walk, weights=present / np.float32(present.sum()))
-        return walk.mean(), self.masks[walk.weights > 0].any(axis=0)
+        return walk.mean(), np.asarray(self.masks[walk.weights > 0].any(axis=0))
 
 
 @key_names("FrameOcclusion")

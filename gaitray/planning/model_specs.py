@@ -92,7 +92,7 @@ class ModelSpecs:
         site = self._site(name, scope, split)
         # Every pixel is a measurement, so one fold is enough.
         train, held_out = self._inner(self._pool(split), split, "subject", site)[0]
-        as_frames = any(part.reads_frames for part in (choice.model, *occlusions))
+        as_frames = choice.model.reads_frames or any(one.reads_frames for one in occlusions)
         scored = Inputs(held_out, as_frames=as_frames)
         fold = InnerFold(Inputs(train), ((scored,),), self._subjects(held_out))
         space = tuple(choice.search.space.items())

@@ -91,8 +91,9 @@ def _load(study: Study, section: str, source: Data, cache: Path | None) -> Datas
         for key in ("labels", "pattern", "age_groups"):
             if getattr(source, key):
                 raise document.error((section, key), "generated walkers have their own: remove it.")
-        given = source.generated.model_dump() | {"frames": study.reads_frames, "cache": cache}
-        return data.select(generate(source.size, **given), source.where)
+        given = source.generated.model_dump()
+        made = generate(source.size, **given, frames=study.reads_frames, cache=cache)
+        return data.select(made, source.where)
     paths = {"path": source.path, "labels": source.labels}
     found = {key: document.resolve(path) for key, path in paths.items() if path}
     for key, path in found.items():

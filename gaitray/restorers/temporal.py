@@ -40,9 +40,9 @@ class Temporal(FrameRestorer):
         return restored.reshape(frames.shape), unknown.reshape(frames.shape)
 
 
-def _merged(pixels: Images, hidden: Masks) -> Masks:
+def _merged(pixels: Images, hidden: Masks) -> Array:
     """Finds the frames that are far fuller than is usual among those with nothing hidden."""
-    areas, whole = pixels.sum(axis=1, dtype=np.uint32), ~hidden.any(axis=1)
+    areas, whole = pixels.sum(axis=1, dtype=np.uint32), np.asarray(~hidden.any(axis=1))
     return whole & (areas > _MERGED * np.median(areas[whole])) if whole.any() else whole
 
 

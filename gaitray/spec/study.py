@@ -53,7 +53,11 @@ class Study:
         """Whether any of its models or occlusions needs each walk's frames."""
         choices: list[Choice] = [*self.backbones.values(), *self.restorers.values()]
         tuned = [o for c in choices if c.search for group in c.search.under for o in group if o]
-        parts = [*(choice.model for choice in choices), *self.occlusions.values(), *self.mixed]
+        parts: list[Any] = [
+            *(choice.model for choice in choices),
+            *self.occlusions.values(),
+            *self.mixed,
+        ]
         return any(part.reads_frames for part in [*parts, *tuned])
 
     def family_of(self, occlusion: Occlusion) -> tuple[Occlusion, ...]:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 import numpy as np
 
 from gaitray.arrays import Array
+from gaitray.classifiers.base import are_numbers
 from gaitray.classifiers.sequence import SequenceClassifier
 from gaitray.keys import key_names
 
@@ -85,12 +86,12 @@ class GaitBase(SequenceClassifier):
     def build_loss(self, labels: Array) -> Callable[[Any, Tensor], Tensor]:
         from gaitray.classifiers.gaitbase_network import strip_loss
 
-        if labels.dtype.kind == "f":  # numbers have no triplets
+        if are_numbers(labels):  # numbers have no triplets
             return super().build_loss(labels)
         return lambda output, truth: strip_loss(output[1], output[2], truth, self.margin)
 
     def build_sampler(self, labels: Array, rng: np.random.Generator) -> Iterable[Any]:
-        if labels.dtype.kind == "f":
+        if are_numbers(labels):
             return super().build_sampler(labels, rng)
         return self._groups(labels, rng)
 

@@ -73,7 +73,7 @@ class TrainedClassifier(Classifier):
         network: nn.Module,
         draw: Callable[[Tensor], Tensor],
         labels: Array,
-        epochs: int,
+        epochs: float,
         context: Context,
         apply: Predictor,
     ) -> None:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from gaitray.arrays import Array, Images, Weights
-from gaitray.classifiers.base import Predictor
+from gaitray.classifiers.base import Predictor, are_numbers
 from gaitray.classifiers.recipe import TrainedClassifier
 from gaitray.keys import key_names
 from gaitray.model import MAX_SIZE, Context
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 MOST_FRAMES = 720  # of one walk that a trained network is shown, which bounds its memory
 _SHAPE = "/shape"  # the classes and the image size, stored beside the network's own weights
+_OFFSET = "/offset"  # added to a number
+_OFFSET_WALKS = 256
 
 
 @key_names("SequenceClassifier", "size", "steps", "frames", "shift", "zoom", "rotation")
@@ -59,7 +61,7 @@ class SequenceClassifier(TrainedClassifier):
         from gaitray.training.device import place, seeded, weights_of
         from gaitray.training.pixels import jitter
 
-        classes = 1 if labels.dtype.kind == "f" else int(labels.max()) + 1  # 1: a number
+        classes = 1 if are_numbers(labels) else int(labels.max()) + 1
         size = self.size or inputs[0].shape[-1]
 
         def draw(indices: Tensor) -> Tensor:
@@ -71,9 +73,13 @@ class SequenceClassifier(TrainedClassifier):
         with seeded(context):
             network = place(self.build(classes, size), context.device)
             apply = self._on_walks(network, _answers, size, context)
-            epochs: Any = (self.steps - 0.5) * self.batch_size / len(labels)
+            epochs = (self.steps - 0.5) * self.batch_size / len(labels)  # its steps round up
             self.optimise(network, draw, labels, epochs, context, apply)
-        return weights_of(network) | {_SHAPE: np.array([classes, size])}
+        weights = weights_of(network) | {_SHAPE: np.array([classes, size])}
+        if are_numbers(labels):  # a whole walk shifts the outputs that were learned on clips
+            some = slice(None, None, -(-len(labels) // _OFFSET_WALKS))
+            weights[_OFFSET] = np.median(labels[some, None] - apply(inputs[some]), axis=0)
+        return weights
 
     def build_loss(self, labels: Array) -> Callable[[Any, Tensor], Tensor]:
         """Returns the usual loss of `labels`' kind, applied to the logits alone."""
@@ -86,7 +92,8 @@ class SequenceClassifier(TrainedClassifier):
         return of_logits
 
     def predictor(self, weights: Weights, context: Context) -> Predictor:
-        return self._load(weights, _answers, context)
+        apply = self._load(weights, _answers, context)
+        return (lambda walks: apply(walks) + weights[_OFFSET]) if _OFFSET in weights else apply
 
     def embedder(self, weights: Weights, context: Context) -> Predictor:
         return self._load(weights, lambda output: _pair(output)[1].flatten(1), context)
@@ -105,7 +112,7 @@ class SequenceClassifier(TrainedClassifier):
         classes, size = weights[_SHAPE].tolist()
         with seeded(context):
             network = self.build(classes, size)
-        load_weights(network, {name: weights[name] for name in weights if name != _SHAPE})
+        load_weights(network, {name: weights[name] for name in weights if name[0] != "/"})
         return self._on_walks(place(network, context.device), read, size, context)
 
     def _on_walks(

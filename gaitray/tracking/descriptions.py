@@ -116,8 +116,9 @@ def plain(text: str) -> str:
 
 
 def _verdict(row: Row) -> str:
+    said: str = row["verdict"]
     reason = f": {row['reason']}" if isinstance(row["reason"], str) else ""
-    return plain(_PLAINLY.get(row["verdict"], row["verdict"]) + reason)
+    return plain(_PLAINLY.get(said, said) + reason)
 
 
 def _seconds(seconds: float) -> str:

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from gaitray.api import (
         clean,
         compare,
+        doctor,
         export,
         load_results,
         plan,
@@ -24,6 +25,7 @@ __all__ = [
     "UnfinishedError",
     "clean",
     "compare",
+    "doctor",
     "export",
     "load_results",
     "plan",

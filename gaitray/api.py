@@ -30,6 +30,7 @@ def run(
     store: str | Path | None = None,
     tracking_uri: str | None = None,
     feature_gb: float = FEATURE_GB,
+    debug: bool = False,
 ) -> Results:
     """Run or resume a study, and return its results. No option changes a result.
 
@@ -42,6 +43,8 @@ def run(
         store: A folder or `s3://BUCKET/PREFIX` for finished jobs; by default `OUT/store`.
         tracking_uri: An MLflow server or database, in place of `OUT/mlflow.db`.
         feature_gb: The disk budget for frozen features.
+        debug: Run the jobs one by one in this process, so that prints and breakpoints work.
+            As a worker is, the process is then limited to one thread, until it ends.
     """
     from gaitray.workflows.run import run
 
@@ -53,6 +56,7 @@ def run(
         address=address,
         tracking_uri=tracking_uri,
         feature_gb=feature_gb,
+        debug=debug,
     )
     return run(study, options)[0]
 
@@ -77,6 +81,18 @@ def plan(
     options = Options(out=out, store=store, workers=workers, feature_gb=feature_gb)
     with ProcessPoolExecutor(1) as apart:  # timing makes a process single-threaded for good
         return apart.submit(preview, study, options).result()
+
+
+def doctor(*, address: str | None = None, store: str | Path | None = None) -> bool:
+    """Try each node and GPU, and print what works and how fast. Returns whether all is well.
+
+    Args:
+        address: As for `run`. By default this machine is tried.
+        store: A folder or bucket that each node must be able to read and write.
+    """
+    from gaitray.workflows.doctor import doctor
+
+    return doctor(address, store, print)
 
 
 def status(folder: str | Path) -> Progress:

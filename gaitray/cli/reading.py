@@ -6,10 +6,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from gaitray import api
-from gaitray.cli.options import (
-    Folder,
-    TrackingUri,
-)
+from gaitray.cli.options import Folder, TrackingUri
+from gaitray.errors import InputError
 
 
 def report(folder: Folder, tracking_uri: TrackingUri = None) -> None:
@@ -22,10 +20,17 @@ def compare(
     first: Annotated[
         str, Argument(help="A cell, such as task=gender,backbone=cnn,occlusion=head.")
     ],
-    second: Annotated[str, Argument(help="What differs in the other, such as occlusion=clean.")],
+    second: Annotated[
+        str | None, Argument(help="What differs in the other, such as occlusion=clean.")
+    ] = None,
+    other: Annotated[
+        Path | None, Option(metavar="DIR", help="Another study, which holds the second cell.")
+    ] = None,
 ) -> None:
-    """Test the difference between two cells."""
-    print(api.compare(folder, first, second))
+    """Test the difference between two cells, of one study or of two."""
+    if second is None and other is None:
+        raise InputError("Name a second cell, such as occlusion=clean, or a study with --other.")
+    print(api.compare(folder, first, second, other=other))
 
 
 def ui(

@@ -121,9 +121,7 @@ def doctor(
     store: Annotated[str | None, Option(help="A store that each node must reach.")] = None,
 ) -> None:
     """Try each node and GPU, and say what works and how fast. Exits with 1 if anything fails."""
-    from gaitray.workflows.doctor import doctor
-
-    raise typer.Exit(0 if doctor(address, store, print) else 1)
+    raise typer.Exit(0 if api.doctor(address=address, store=store) else 1)
 
 
 COMMANDS: list = [run, plan, status, predict, doctor]

@@ -7,6 +7,7 @@ import pytest
 import gaitray
 from benchmarks.simulated_study import grid, simulate
 from gaitray.report import write_report
+from tests import helpers
 from tests.helpers import manual_code
 
 CELLS = grid(["gender"], ["knn"], ["head"])
@@ -76,6 +77,13 @@ def test_two_studies_are_tested_only_on_the_same_data_and_folds(study):
         found = gaitray.compare(mine, CLEAN, other=other.folder)
         assert (found.verdict, found.cohort, found.conventional) == ("not tested", None, None)
         assert "differ in their" in found.reason and "p =" not in found
+
+
+def test_the_command_compares_two_studies(study):
+    mine, same = study("mine", 0.9), study("same", 0.6)
+    said = helpers.gaitray("compare", mine.folder, CLEAN, "--other", same.folder)
+    assert said.strip() == gaitray.compare(mine, CLEAN, other=same) and str(same.folder) in said
+    assert "--other" in helpers.gaitray("compare", mine.folder, CLEAN, status=2)
 
 
 def test_what_is_no_cell_gets_a_message(study):

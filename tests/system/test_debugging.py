@@ -62,6 +62,14 @@ def test_debug_gives_the_same_predictions_without_ray(sweep):
     assert len(sweep.workers()) == 1
 
 
+def test_python_can_debug_too(sweep):
+    sweep.write("centroid", repeats=1)
+    code = "import os, sys, gaitray; gaitray.run(*sys.argv[1:], debug=True); print(os.getpid())"
+    said = gaitray(sweep.study, sweep.out, program=[sys.executable, "-c", code])
+    assert sweep.workers() == {int(said.split()[-1])}
+    sweep.check()
+
+
 def test_under_debug_prints_breakpoints_and_tracebacks_work(tmp_path, monkeypatch):
     monkeypatch.delenv("PYTHONBREAKPOINT", raising=False)
     (tmp_path / "mine.py").write_text(

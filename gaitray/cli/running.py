@@ -24,6 +24,7 @@ from gaitray.cli.options import (
 )
 from gaitray.errors import InputError
 from gaitray.planning import FEATURE_GB
+from gaitray.workflows.options import Options
 
 
 def run(
@@ -40,7 +41,6 @@ def run(
     """Run or resume a study."""
     with resumable():
         from gaitray.workflows import run as workflow
-        from gaitray.workflows.options import Options
 
         options = Options(
             out=out,
@@ -64,7 +64,6 @@ def plan(
     feature_gb: FeatureGb = FEATURE_GB,
 ) -> None:
     """Show what a run would do, and estimate its time and disk."""
-    from gaitray.workflows.options import Options
     from gaitray.workflows.plan import preview
 
     print(preview(study, Options(out=out, store=store, workers=workers, feature_gb=feature_gb)))
@@ -100,18 +99,12 @@ def predict(
     if table.exists():
         raise InputError(f"{table} exists already: name a new file.")
     with resumable():
-        predicted = api.predict(
-            study,
-            cell,
-            data,
-            labels=labels,
-            pattern=pattern,
-            occlude=occlude,
-            out=out,
-            workers=workers,
-            gpus=gpus,
-            address=address,
-        )
+        from gaitray.planning.new_data import NewData
+        from gaitray.workflows import predict as workflow
+
+        new = NewData(data, labels, pattern, occlude)
+        options = Options(out=out, workers=workers, gpus=gpus, address=address)
+        predicted = workflow.predict(study, cell, new, options, owns_process=True)
     write_csv(table, predicted.table)
     print(predicted)
 

@@ -1,6 +1,8 @@
 """Fit a restorer on some images and restore others."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -43,10 +45,8 @@ class Restore(Job):
         return self.spec.model.uses_gpu
 
     def run(self, runner: JobRunner) -> Output:
-        context = runner.context(self.seed_key or self.key, self.spec.pretrained)
-        restorer, train = self.spec.resolve(runner), runner.samples.images(self.train)
-        restore = runner.fit(restorer.fit, train, self.occlusions, key=self.key, context=context)
-        clean = runner.samples.images(self.targets)
+        restorer = self.spec.resolve(runner)
+        restore, clean = self._fitted(runner, restorer), runner.samples.images(self.targets)
         arrays = {}
         for number, occlusion in enumerate(self.occlusions):
             restored = runner.timed(restore, *self._to_restore(runner, occlusion, restorer))
@@ -58,10 +58,37 @@ class Restore(Job):
                 arrays |= _filed(number, quality(clean, restored, masks))
         return Output(arrays)
 
+    def _fitted(self, runner: JobRunner, restorer: Restorer) -> Callable[[Images, Masks], Images]:
+        context = runner.context(self.seed_key or self.key, self.spec.pretrained)
+        train = runner.samples.images(self.train)
+        return runner.fit(restorer.fit, train, self.occlusions, key=self.key, context=context)
+
     def _to_restore(
         self, runner: JobRunner, occlusion: Occlusion, restorer: Restorer
     ) -> tuple[Images, Masks]:
         return runner.samples.to_restore(self.targets, occlusion, restorer)
+
+
+@key_names("FitRestorer", "spec", "occlusions", "train", "seed_key")
+@dataclass(frozen=True, eq=False)
+class FitRestorer(Job):
+    """Stores a restorer's weights. Only `predict` needs them."""
+
+    kind = "fit"
+
+    spec: ModelSpec[Any]  # of a `StorableRestorer`
+    occlusions: tuple[Occlusion, ...]
+    train: Rows
+    seed_key: str
+
+    @property
+    def uses_gpu(self) -> bool:
+        return self.spec.model.uses_gpu
+
+    def run(self, runner: JobRunner) -> Output:
+        context = runner.context(self.seed_key, self.spec.pretrained)
+        learn, train = self.spec.resolve(runner).learn, runner.samples.images(self.train)
+        return Output(runner.fit(learn, train, self.occlusions, key=self.key, context=context))
 
 
 @key_names("RestoreNew", "occluded")
@@ -70,6 +97,17 @@ class RestoreNew(Restore):
     """Restores GEIs from outside the study."""
 
     occluded: bool = False  # they came so, and nothing more is hidden
+    fit: FitRestorer | None = field(default=None, compare=False)  # without one, it fits anew
+
+    @property
+    def is_light(self) -> bool:
+        return bool(self.fit) or not self.spec.model.learns
+
+    def _fitted(self, runner: JobRunner, restorer: Any) -> Callable[[Images, Masks], Images]:
+        if not self.fit:
+            return super()._fitted(runner, restorer)
+        context = runner.context(self.seed_key, self.spec.pretrained)
+        return runner.timed(restorer.load, runner.output(self.fit).arrays, context)
 
     def _to_restore(
         self, runner: JobRunner, occlusion: Occlusion, restorer: Restorer

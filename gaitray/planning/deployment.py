@@ -11,12 +11,13 @@ from gaitray.data.spelling import match_key
 from gaitray.jobs.base import Job
 from gaitray.jobs.classify import Score
 from gaitray.jobs.inputs import Inputs
-from gaitray.jobs.restore import RestoreNew
+from gaitray.jobs.restore import FitRestorer, Restore, RestoreNew
 from gaitray.keys import digest
 from gaitray.planning.model_specs import ModelSpecs
 from gaitray.planning.plan import Plan, add_job
 from gaitray.planning.split_jobs import SplitJobs
 from gaitray.protocols import Split
+from gaitray.restorers import is_storable
 from gaitray.store import Store
 from gaitray.tasks import Task
 
@@ -67,13 +68,7 @@ class Deployment:
         work = SplitJobs(plan.study, both, specs, split, tuned_in)
         inputs = work.tested((cell.occlusion, cell.mode, cell.method))
         if restore := inputs.restore:
-            same = {field.name: getattr(restore, field.name) for field in fields(restore)}
-            # However the new GEIs are grouped, the restorer is the same.
-            same["seed_key"] = digest(
-                [restore.spec, restore.occlusions, restore.train, restore.seed]
-            )
-            restore = replace(RestoreNew(**same), measured=False, occluded=not occlude)
-            inputs = replace(inputs, restore=restore)
+            inputs = replace(inputs, restore=_for_new_images(restore, occluded=not occlude))
         elif not occlude:
             inputs = Inputs(inputs.rows)
         jobs: dict[str, Job] = {}
@@ -105,3 +100,15 @@ class Deployment:
         )
         scored = table[table["scored"]]
         return Predicted(table.join(found), task.measure(scored) if len(scored) else {}, task)
+
+
+def _for_new_images(restore: Restore, occluded: bool) -> RestoreNew:
+    """However the new GEIs are grouped, the restorer is the same. If it can be, it is stored."""
+    spec, occlusions, train = restore.spec, restore.occlusions, restore.train
+    seed_key, fit = digest([spec, occlusions, train, restore.seed]), None
+    if is_storable(spec.model):
+        fit = FitRestorer(spec, occlusions, train, seed_key, title=f"fit to {restore.title}")
+    same = {field.name: getattr(restore, field.name) for field in fields(restore)}
+    return replace(
+        RestoreNew(**same), seed_key=seed_key, measured=False, occluded=occluded, fit=fit
+    )

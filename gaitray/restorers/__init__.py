@@ -1,6 +1,6 @@
 """Methods that fill in the hidden part of a gait energy image."""
 
-from gaitray.restorers.base import Restore, Restorer
+from gaitray.restorers.base import Restore, Restorer, StorableRestorer, is_storable
 from gaitray.restorers.best import Best
 from gaitray.restorers.frames import FrameRestorer
 from gaitray.restorers.gan import Gan
@@ -19,4 +19,5 @@ RESTORERS: dict[str, type[Restorer]] = {
     "temporal": Temporal,
 }
 
-__all__ = ["RESTORERS", "FrameRestorer", "Restore", "Restorer", "quality"]
+__all__ = ["RESTORERS", "FrameRestorer", "Restore", "Restorer", "StorableRestorer"]
+__all__ += ["is_storable", "quality"]

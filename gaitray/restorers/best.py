@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
-from gaitray.arrays import Images
+from gaitray.arrays import Images, Weights
 from gaitray.keys import key_names
 from gaitray.model import Context
 from gaitray.occlusion import Occlusion
-from gaitray.restorers.base import Restore, Restorer
+from gaitray.restorers.base import Restore, StorableRestorer
 
 
 @key_names("Best", "steps", "size", "max_images", "width", "learning_rate")
 @dataclass(frozen=True, kw_only=True)
-class Best(Restorer):
+class Best(StorableRestorer):
     """A Gaussian estimate of the hidden pixels, corrected by a small network."""
 
     version: ClassVar[int] = 2
@@ -34,7 +34,12 @@ class Best(Restorer):
             learning_rate=(1e-8, 1),
         )
 
-    def fit(self, images: Images, occlusions: Sequence[Occlusion], context: Context) -> Restore:
+    def learn(self, images: Images, occlusions: Sequence[Occlusion], context: Context) -> Weights:
         from gaitray.restorers import best_training
 
-        return best_training.fit(self, images, occlusions, context)
+        return best_training.learn(self, images, occlusions, context)
+
+    def load(self, weights: Weights, context: Context) -> Restore:
+        from gaitray.restorers import best_training
+
+        return best_training.load(self, weights, context)

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.optim.lr_scheduler import LambdaLR
 
-from gaitray.arrays import Images, Masks
+from gaitray.arrays import Images, Masks, Weights
 from gaitray.images import resize
 from gaitray.model import Context
 from gaitray.occlusion import Occlusion
@@ -20,7 +20,7 @@ from gaitray.restorers.linear import Linear
 from gaitray.training.adam import Adam
 from gaitray.training.batches import resident, sampled, shuffles
 from gaitray.training.convolutions import accelerate
-from gaitray.training.device import place, seeded
+from gaitray.training.device import load_weights, place, seeded, weights_of
 from gaitray.training.inference import infer
 from gaitray.training.learner import Learner
 from gaitray.training.loop import train
@@ -35,15 +35,17 @@ WARM_UP_STEPS = 20
 TRUST = 0.6  # share of the correction applied: the network is too sure of its few subjects
 
 
-def fit(best: "Best", images: Images, occlusions: Sequence[Occlusion], context: Context) -> Restore:
+def learn(
+    best: "Best", images: Images, occlusions: Sequence[Occlusion], context: Context
+) -> Weights:
     images = at_most(best.max_images, images)
     device, size = context.device, min(best.size, images.shape[-1])
-    linear = Linear().fit(images, occlusions, context) if size < images.shape[-1] else None
+    linear = Linear().learn(images, occlusions, context) if size < images.shape[-1] else {}
     pixels = to_pixels(resident(resize(images, size), device))
     mean = pixels.mean(dim=0, keepdim=True)
 
     with seeded(context):
-        field = Field(pixels)
+        field = Field.of(pixels)
         examples = _held_out_examples(pixels, occlusions, images.shape[-1])
         network = place(accelerate(Corrector(best.width)), device)
         adam = Adam(network.parameters(), best.learning_rate, betas=(0.9, 0.99), weight_decay=0.01)
@@ -58,30 +60,54 @@ def fit(best: "Best", images: Images, occlusions: Sequence[Occlusion], context: 
             clean, *inputs = batch.split(1, dim=1)
             return learner.descend(lambda: _negative_psnr(learner(*inputs), clean))
 
-        def correct(estimates: Tensor, masks: Tensor) -> Tensor:
-            inputs = estimates, masks[:, None].float(), mean
-            mirrored = network(*(tensor.flip(3) for tensor in inputs)).flip(3)
-            return to_images(estimates.lerp((network(*inputs) + mirrored) / 2, TRUST))
-
-        def fill(occluded: Images, masks: Masks) -> Images:
-            estimates = field.complete(to_pixels(resident(occluded, device)), masks)
-            return infer(network, correct, estimates.cpu().numpy(), masks, device=device)
-
-        def restore(occluded: Images, masks: Masks) -> Images:
-            if linear is None:
-                return fill(occluded, masks)
-            # Scaling up would blur, so only the difference from a full-size estimate is scaled.
-            # That one saw finer evidence, so the two meet halfway.
-            restored = linear(occluded, masks)
-            small = resize(restored, size)
-            changes = fill(small, shrink(masks, size)).astype(np.float32) - small
-            for image, mask, change in zip(restored, masks, changes, strict=True):
-                better = image + resize(change[None], len(image))[0] / 2
-                image[mask] = better[mask].round().clip(0, 255)
-            return restored
-
+        restore = _restoring(network, field, mean, linear, context)
         batches = sampled(lambda _: shuffles(len(examples), BATCH_SIZE), device)
         train(step, batches, best.steps, context, lambda: restore, [learner], best)
+    parts = {"network": weights_of(network), "field": field.weights(), "linear": linear}
+    named = {f"{part}/{name}": array for part in parts for name, array in parts[part].items()}
+    return named | {"mean": mean.cpu().numpy()}
+
+
+def load(best: "Best", weights: Weights, context: Context) -> Restore:
+    def part(prefix: str) -> Weights:
+        return {n.removeprefix(prefix): a for n, a in weights.items() if n.startswith(prefix)}
+
+    device = context.device
+    with seeded(context):
+        network = Corrector(best.width)
+    load_weights(network, part("network/"))
+    field, mean = Field.load(part("field/"), device), torch.tensor(weights["mean"], device=device)
+    return _restoring(place(network, device), field, mean, part("linear/"), context)
+
+
+def _restoring(
+    network: nn.Module, field: Field, mean: Tensor, linear: Weights, context: Context
+) -> Restore:
+    """Joins the parts. `linear` is empty unless the images are larger than the network's."""
+    device, size = context.device, mean.shape[-1]
+
+    def correct(estimates: Tensor, masks: Tensor) -> Tensor:
+        inputs = estimates, masks[:, None].float(), mean
+        mirrored = network(*(tensor.flip(3) for tensor in inputs)).flip(3)
+        return to_images(estimates.lerp((network(*inputs) + mirrored) / 2, TRUST))
+
+    def fill(occluded: Images, masks: Masks) -> Images:
+        estimates = field.complete(to_pixels(resident(occluded, device)), masks)
+        return infer(network, correct, estimates.cpu().numpy(), masks, device=device)
+
+    def restore(occluded: Images, masks: Masks) -> Images:
+        if not linear:
+            return fill(occluded, masks)
+        # Scaling up would blur, so only the difference from a full-size estimate is scaled.
+        # That one saw finer evidence, so the two meet halfway.
+        restored = Linear().load(linear, context)(occluded, masks)
+        small = resize(restored, size)
+        changes = fill(small, shrink(masks, size)).astype(np.float32) - small
+        for image, mask, change in zip(restored, masks, changes, strict=True):
+            better = image + resize(change[None], len(image))[0] / 2
+            image[mask] = better[mask].round().clip(0, 255)
+        return restored
+
     return restore
 
 
@@ -95,7 +121,7 @@ def _held_out_examples(pixels: Tensor, occlusions: Sequence[Occlusion], full_siz
         clean = enlarge(pixels[held], EXAMPLES_PER_FOLD)
         images = resize(to_images(clean).cpu().numpy(), full_size)
         masks = shrink(masks_in_turn(images, occlusions, held[0]), pixels.shape[-1])
-        estimates = Field(pixels[rest]).complete(clean, masks)
+        estimates = Field.of(pixels[rest]).complete(clean, masks)
         hidden = torch.tensor(masks[:, None], dtype=clean.dtype, device=clean.device)
         examples.append(torch.cat([clean, estimates, hidden], dim=1))
     return torch.cat(examples)

@@ -1,10 +1,13 @@
 """A Gaussian model of GEIs that needs few subjects: the linear half of `best`."""
 
+from dataclasses import dataclass
+from typing import Self
+
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from gaitray.arrays import Masks
+from gaitray.arrays import Masks, Weights
 from gaitray.restorers.linear import sharing_a_mask
 
 SAMPLES = 1536  # fewer images than this are made up with reshaped ones
@@ -18,29 +21,43 @@ WIDEN, SWAY, STRETCH = 0.06, 0.013, 0.037  # deviations of reshaping, as shares 
 KNOTS = (5, 3)
 
 
+@dataclass(frozen=True)
 class Field:
     """A Gaussian model, fitted to images [image, 1, size, size] in [0, 1]."""
 
-    def __init__(self, pixels: Tensor) -> None:
+    mean: Tensor  # [pixel]
+    moving: Tensor  # [pixel]: those that the precision covers
+    precision: Tensor
+
+    @classmethod
+    def of(cls, pixels: Tensor) -> Self:
         size, pixels = pixels.shape[-1], _tame_outliers(pixels)
         samples = enlarge(pixels, SAMPLES).flatten(1)
-        variance, self.mean = torch.var_mean(samples, dim=0)
-        self.moving = variance > STILL * variance.max()
-        centred = (samples - self.mean)[:, self.moving]
-        places = self.moving.view(size, size).nonzero() / size
+        variance, mean = torch.var_mean(samples, dim=0)
+        moving = variance > STILL * variance.max()
+        centred = (samples - mean)[:, moving]
+        places = moving.view(size, size).nonzero() / size
         covariance = centred.T @ centred / len(centred)
         # With few subjects, correlations between distant pixels are mostly chance.
         covariance *= torch.exp(-torch.cdist(places, places) / REACH)
         covariance.diagonal().add_(NOISE * variance.max() + 1e-8)
-        self.precision = torch.cholesky_inverse(torch.linalg.cholesky(covariance))
+        precision = torch.cholesky_inverse(torch.linalg.cholesky(covariance))
 
         # One distant relation is no chance: a GEI is centred, so its two sides balance. The
         # coarse profile of column sums therefore gets back the covariance of the real images.
-        profile = _profile_axes(size, self.moving)
+        profile = _profile_axes(size, moving)
         faded = profile @ covariance.double() @ profile.T
-        real = (pixels.flatten(1) - self.mean)[:, self.moving].double() @ profile.T
+        real = (pixels.flatten(1) - mean)[:, moving].double() @ profile.T
         wanted = torch.lerp(real.T @ real / len(real), faded, PROFILE_SHRINKAGE)
-        self.precision += (profile.T @ (wanted.inverse() - faded.inverse()) @ profile).float()
+        precision += (profile.T @ (wanted.inverse() - faded.inverse()) @ profile).float()
+        return cls(mean, moving, precision)
+
+    def weights(self) -> Weights:
+        return {name: tensor.cpu().numpy() for name, tensor in vars(self).items()}
+
+    @classmethod
+    def load(cls, weights: Weights, device: str) -> Self:
+        return cls(**{name: torch.as_tensor(one, device=device) for name, one in weights.items()})
 
     def complete(self, pixels: Tensor, masks: Masks) -> Tensor:
         """Sets each hidden pixel to its expected value, given the visible ones."""

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
-from gaitray.arrays import Images
+from gaitray.arrays import Images, Weights
 from gaitray.keys import key_names
 from gaitray.model import Context
 from gaitray.occlusion import Occlusion
-from gaitray.restorers.base import Restore, Restorer
+from gaitray.restorers.base import Restore, StorableRestorer
 
 DEFAULT_STEPS = 1200
 
@@ -18,7 +18,7 @@ DEFAULT_STEPS = 1200
     "Gan", "steps", "epochs", "l1_weight", "kernel", "size", "width", "batch_size", "learning_rate"
 )
 @dataclass(frozen=True, kw_only=True)
-class Gan(Restorer):
+class Gan(StorableRestorer):
     """A U-Net, trained against a discriminator, that redraws the whole image."""
 
     version: ClassVar[int] = 2
@@ -63,7 +63,12 @@ class Gan(Restorer):
             return self.steps or DEFAULT_STEPS
         return math.ceil(self.epochs * pairs / self.batch_size)
 
-    def fit(self, images: Images, occlusions: Sequence[Occlusion], context: Context) -> Restore:
+    def learn(self, images: Images, occlusions: Sequence[Occlusion], context: Context) -> Weights:
         from gaitray.restorers import gan_training
 
-        return gan_training.fit(self, images, occlusions, context)
+        return gan_training.learn(self, images, occlusions, context)
+
+    def load(self, weights: Weights, context: Context) -> Restore:
+        from gaitray.restorers import gan_training
+
+        return gan_training.load(self, weights, context)

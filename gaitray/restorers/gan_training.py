@@ -9,14 +9,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import fold, l1_loss, softplus
 
-from gaitray.arrays import Array, Images, Masks
+from gaitray.arrays import Array, Images, Masks, Weights
 from gaitray.images import resize
 from gaitray.model import Context
 from gaitray.occlusion import Occlusion, hide
 from gaitray.restorers.base import Restore
 from gaitray.training.adam import Adam
 from gaitray.training.batches import resident, sampled, shuffles
-from gaitray.training.device import place, seeded
+from gaitray.training.device import load_weights, place, seeded, weights_of
 from gaitray.training.inference import infer, settle
 from gaitray.training.learner import Learner
 from gaitray.training.loop import train
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 CALIBRATION_IMAGES = 64
 
 
-def fit(gan: "Gan", images: Images, occlusions: Sequence[Occlusion], context: Context) -> Restore:
+def learn(gan: "Gan", images: Images, occlusions: Sequence[Occlusion], context: Context) -> Weights:
     device, weight, pairs = context.device, gan.l1_weight, len(images) * len(occlusions)
     steps = gan.steps_for(pairs)
     # Only the pairs that training will reach are made.
@@ -55,20 +55,32 @@ def fit(gan: "Gan", images: Images, occlusions: Sequence[Occlusion], context: Co
 
         calibration = _signed(inputs[np.arange(CALIBRATION_IMAGES) % len(inputs)])
 
-        def redraw(batch: Tensor) -> Tensor:
-            return to_images((generator(_signed(batch)).float() + 1) / 2)
-
-        def restore(occluded: Images, masks: Masks) -> Images:
-            small = resize(hide(occluded, masks), gan.size)
-            return resize(infer(generator, redraw, small, device=device), occluded.shape[-1])
-
         def settled() -> Restore:
             settle(generator, [calibration])
-            return restore
+            return _restoring(generator, gan.size, device)
 
         batches = sampled(lambda _: shuffles(len(inputs), gan.batch_size), device)
         train(step, batches, steps, context, settled, [draw, judge], gan)
-        return settled()
+        settled()
+    return weights_of(generator)
+
+
+def load(gan: "Gan", weights: Weights, context: Context) -> Restore:
+    with seeded(context):
+        generator = Generator(gan.width, kernel=weights["last.weight"].shape[-1])
+    load_weights(generator, weights)
+    return _restoring(place(generator, context.device), gan.size, context.device)
+
+
+def _restoring(generator: nn.Module, size: int, device: str) -> Restore:
+    def redraw(batch: Tensor) -> Tensor:
+        return to_images((generator(_signed(batch)).float() + 1) / 2)
+
+    def restore(occluded: Images, masks: Masks) -> Images:
+        small = resize(hide(occluded, masks), size)
+        return resize(infer(generator, redraw, small, device=device), occluded.shape[-1])
+
+    return restore
 
 
 def _signed(images: Tensor) -> Tensor:

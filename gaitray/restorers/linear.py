@@ -8,12 +8,12 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from gaitray.arrays import Array, Images, Masks
+from gaitray.arrays import Array, Images, Masks, Weights
 from gaitray.images import resize
 from gaitray.keys import key_names
 from gaitray.model import Context
 from gaitray.occlusion import Occlusion
-from gaitray.restorers.base import Restore, Restorer
+from gaitray.restorers.base import Restore, StorableRestorer
 from gaitray.restorers.holdout import at_most, folds, masks_in_turn, shrink
 
 PENALTIES = tuple(4.0**power for power in range(8))
@@ -25,7 +25,7 @@ CHUNK_PIXELS = 2**24  # how many are held as floats at once
 
 @key_names("Linear", "rank", "penalty")
 @dataclass(frozen=True, kw_only=True)
-class Linear(Restorer):
+class Linear(StorableRestorer):
     """Solves a ridge regression for each mask, on the training images' principal components."""
 
     deterministic: ClassVar[bool] = True
@@ -36,9 +36,13 @@ class Linear(Restorer):
     def __post_init__(self) -> None:
         self.check_ranges(rank=(1, 4096), penalty=(0.01, 1e9))
 
-    def fit(self, images: Images, occlusions: Sequence[Occlusion], context: Context) -> Restore:
+    def learn(self, images: Images, occlusions: Sequence[Occlusion], context: Context) -> Weights:
         penalty = self.penalty or self._choose_penalty(images, occlusions)
-        return partial(Subspace.of(images, self.rank).complete, penalty=penalty)
+        return vars(Subspace.of(images, self.rank)) | {"penalty": np.array(penalty, float)}
+
+    def load(self, weights: Weights, context: Context) -> Restore:
+        subspace = Subspace(weights["mean"], weights["basis"])
+        return partial(subspace.complete, penalty=float(weights["penalty"]))
 
     def _choose_penalty(self, images: Images, occlusions: Sequence[Occlusion]) -> float:
         images = at_most(TUNING_IMAGES, images)

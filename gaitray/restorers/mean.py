@@ -6,20 +6,22 @@ from typing import ClassVar
 
 import numpy as np
 
-from gaitray.arrays import Images
+from gaitray.arrays import Images, Weights
 from gaitray.keys import key_names
 from gaitray.model import Context
 from gaitray.occlusion import Occlusion
-from gaitray.restorers.base import Restore, Restorer
+from gaitray.restorers.base import Restore, StorableRestorer
 
 
 @key_names("Mean")
 @dataclass(frozen=True, kw_only=True)
-class Mean(Restorer):
+class Mean(StorableRestorer):
     """Fills the hidden pixels from the mean training image."""
 
     deterministic: ClassVar[bool] = True
 
-    def fit(self, images: Images, occlusions: Sequence[Occlusion], context: Context) -> Restore:
-        mean = images.mean(axis=0).round().astype(np.uint8)
-        return lambda occluded, masks: np.where(masks, mean, occluded)
+    def learn(self, images: Images, occlusions: Sequence[Occlusion], context: Context) -> Weights:
+        return {"mean": images.mean(axis=0).round().astype(np.uint8)}
+
+    def load(self, weights: Weights, context: Context) -> Restore:
+        return lambda occluded, masks: np.where(masks, weights["mean"], occluded)

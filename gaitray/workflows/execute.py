@@ -51,9 +51,9 @@ def execute(
 
     runner = plan.job_runner(store)
     executor: Executor = run_in_process
-    if options.debug:
+    if options.debug or options.in_process:
         prepare_process()  # as a worker is, so that the results are the same
-        runner.device = _debug_device(jobs, options)
+        runner.device = _own_device(jobs, options)
     else:
         from gaitray.cluster.ray_tune import TuneExecutor
 
@@ -63,7 +63,7 @@ def execute(
     return tally
 
 
-def _debug_device(jobs: Sequence[Job], options: Options) -> str:
+def _own_device(jobs: Sequence[Job], options: Options) -> str:
     if options.gpus == 0 or not any(job.uses_gpu for job in jobs):
         return "cpu"
     check = check_gpu()

@@ -20,6 +20,7 @@ class Options:
     tracking_uri: str | None = None
     feature_gb: float = FEATURE_GB
     debug: bool = False
+    in_process: bool = False  # as `debug` does, but with the usual display
 
     def __post_init__(self) -> None:
         if (self.workers is not None and self.workers < 1) or (self.gpus or 0) < 0:

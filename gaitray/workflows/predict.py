@@ -22,8 +22,13 @@ from gaitray.workflows.options import Options
 from gaitray.workflows.plan import folder_of, plan_study
 
 
-def predict(source: Source, cell: Words, new: NewData, options: Options) -> Predicted:
-    """Fits a cell on everyone and applies it. The classifier stays in the store for next time."""
+def predict(
+    source: Source, cell: Words, new: NewData, options: Options, owns_process: bool = False
+) -> Predicted:
+    """Fits a cell on everyone and applies it. Its models stay in the store for next time.
+
+    If it `owns_process`, and so may limit it to one thread, it applies them without starting Ray.
+    """
     display = Display()
     if isinstance(source, str | Path) and (given := OutputFolder(Path(source))).has_plan():
         study, options = _study_of(given), replace(options, out=given.path)
@@ -48,6 +53,8 @@ def predict(source: Source, cell: Words, new: NewData, options: Options) -> Pred
         record_use(store, user, f"{folder.path} (predict)", deployment.plan.stored_keys())
         if missing := [key for key in jobs if not store.has(key)]:
             plan.study.backbones[chosen.backbone].model.check(study.file.data.size)
+            if owns_process and not options.address and all(jobs[key].is_light for key in missing):
+                options = replace(options, in_process=True)
             tally = execute(deployment.plan, missing, store, folder, options, display)
             if failures := tally.failures:
                 raise UnfinishedError(next(iter(failures.values())))

@@ -1,4 +1,6 @@
 import shutil
+import sys
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,10 +11,11 @@ import gaitray as api
 from gaitray import InputError, data
 from gaitray.images import write_png
 from gaitray.occlusion import FAMILIES, hide
+from gaitray.restorers import RESTORERS
 from gaitray.results.folder import OutputFolder
 from gaitray.workflows import predict as predictor
 from gaitray.workflows.execute import Tally
-from tests.helpers import PLUGIN, gaitray, manual_code, planned, write_geis, write_study
+from tests.helpers import GAITRAY, PLUGIN, gaitray, manual_code, planned, write_geis, write_study
 
 
 def old_and_new(folder, **changes):
@@ -68,6 +71,64 @@ def test_a_cell_is_fitted_on_everyone_and_scores_only_strangers(tmp_path):
     assert list(found["predicted"]) == nearest(tmp_path, "gender", new_images(tmp_path))
     accuracy = found.query("scored").eval("label == predicted").mean()
     assert "(the image is in the study): 2" in output and f"\naccuracy: {accuracy:.1%}" in output
+
+
+def test_the_command_needs_no_ray_once_the_cell_is_fitted(tmp_path, ran):
+    study = old_and_new(tmp_path, occlusions=["topB"], restoration={"methods": ["linear"]})
+    cell, loose = (
+        "occlusion=topB,mode=specific",
+        write_loose(tmp_path / "a", new_images(tmp_path)[:3]),
+    )
+    wanted = api.predict(study, cell, loose, occlude=True).table["predicted"]
+    watched = [sys.executable, "-X", "importtime", *GAITRAY[1:]]
+    arguments = [study, cell, loose / "walker c.png", "found.csv", "--occlude"]
+    assert " ray\n" not in gaitray("predict", *arguments, program=watched)
+    assert list(pd.read_csv("found.csv")["predicted"]) == [wanted[2]]
+
+
+@pytest.mark.parametrize(
+    "method",
+    [
+        {"mean": {}},
+        {"linear": {}},
+        {"gan": {"steps": 3, "size": 32, "width": 4}},
+        {
+            "best": {"steps": 3, "size": 16, "width": 4}
+        },  # smaller than the data: it holds a `linear`
+    ],
+    ids=lambda method: next(iter(method)),
+)
+def test_a_restorer_is_fitted_once_and_restores_as_if_fitted_anew(
+    tmp_path, ran, monkeypatch, method
+):
+    study = old_and_new(tmp_path, occlusions=["topB"], restoration={"methods": [method]})
+    kind, fits = RESTORERS[next(iter(method))], []
+    monkeypatch.setattr(
+        kind, "learn", lambda *given, real=kind.learn: fits.append(1) or real(*given)
+    )
+    loose = write_loose(tmp_path / "loose", new_images(tmp_path)[:3])
+    for new in (loose, loose, loose / "walker c.png"):
+        api.predict(study, "occlusion=topB,mode=specific", new, occlude=True)
+    assert len(fits) == 1 and [job.kind for job, _ in ran].count("fit") == 2  # and the classifier
+    restore, runner = ran[-2]
+    anew = replace(restore, fit=None).run(runner).arrays["0/images"]
+    np.testing.assert_array_equal(runner.output(restore).arrays["0/images"], anew)
+    assert len(fits) == 2
+
+
+def test_a_subclass_that_replaces_fit_is_not_restored_by_its_base(tmp_path, ran):
+    (tmp_path / "mine.py").write_text(
+        "from gaitray.restorers import RESTORERS as BUILT_IN\n"
+        "class Grey(BUILT_IN['mean']):\n"
+        "    def fit(self, images, occlusions, context):\n"
+        "        return lambda occluded, masks: occluded * 0 + 7\n"
+        "RESTORERS = {'grey': Grey}\n"
+    )
+    restoration = {"methods": ["grey"]}
+    study = old_and_new(tmp_path, include="mine.py", occlusions=["topB"], restoration=restoration)
+    api.predict(study, "occlusion=topB,mode=specific", "data/new.csv", occlude=True)
+    score, runner = ran[-1]
+    assert (score.inputs.images(runner) == 7).all()
 
 
 def test_a_moved_folder_predicts_loose_images_and_fits_once(tmp_path, ran):

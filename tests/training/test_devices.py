@@ -49,7 +49,7 @@ def test_a_training_step_uses_only_its_device(case, tmp_path, monkeypatch):
         monkeypatch.setattr(module, "train", two_steps)
     monkeypatch.setattr(precision, "has_bf16", lambda _: False)
     # The Gaussian half of `best` picks pixels by their values, which `meta` does not have.
-    monkeypatch.setattr(best_training, "Field", lambda pixels: None)
+    monkeypatch.setattr(best_training.Field, "of", lambda pixels: None)
     monkeypatch.setattr(
         best_training, "_held_out_examples", lambda pixels, *_: pixels.repeat(1, 3, 1, 1)
     )

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from gaitray.analysis import SCOPES
 from gaitray.analysis.grid import Grid, distinct
 from gaitray.analysis.pair import Pair
+from gaitray.analysis.wording import said
 from gaitray.cell import Cell
 from gaitray.report import wording
 from gaitray.report.units import unit_of
@@ -62,7 +63,7 @@ def _text(pair: Pair, sides: list[tuple[Grid, Cell]]) -> str:
             span = " to ".join(map(unit.signed, unit.possible((found.low, found.high))))
             lines.append(f"  {scope:<10} {wording.level(found.alpha)} {span}, p = {found.p:.3g}")
     if comparison.cohort:
-        meaning = wording.said(comparison.verdict)
+        meaning = said(comparison.verdict)
         lines.append(f"At level {comparison.alpha:g}, the difference is {meaning}.")
         lines.append("This is one test, not corrected for any others that you have looked at.")
     return "\n".join([*lines, *_usual_tests(pair)])

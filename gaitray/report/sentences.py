@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from gaitray.analysis import Test, questions
+from gaitray.analysis.wording import said
 from gaitray.report import wording
 from gaitray.report.units import Unit
 
@@ -59,7 +60,7 @@ def answer(tests: list[Test], alpha: float, unit: Unit) -> str:
     case, bounds = _case(largest, alpha, unit), largest.bounds
     if significant or bounds is None:
         tally = _tally(largest, significant, len(tests))
-        return f"{wording.capital(case)}: {wording.said(largest.verdict)}.{tally}"
+        return f"{wording.capital(case)}: {said(largest.verdict)}.{tally}"
     text = f"No significant {PHRASINGS[largest.question].claim}"
     text += f" in any of {len(tested)} tests. In the largest, " if tested[1:] else ": "
     misleading = not bounds[0] <= 0 <= bounds[1]

@@ -3,17 +3,13 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from gaitray.analysis import HOLDS, NOT_SHOWN, WITHIN_MARGIN, Analysis, Scope, Verdict
+from gaitray.analysis import HOLDS, Analysis, Scope, Verdict
 from gaitray.analysis.grid import Grid
 from gaitray.analysis.study import MOST_LEADERS
+from gaitray.analysis.wording import GENERATED, SCOPE_NAMES, said
 from gaitray.cell import Cell
 from gaitray.report.units import MISSING, POINTS, Bounds, Number, Unit
 from gaitray.results.record import Record
-
-SCOPE_NAMES: dict[Scope, str] = {"procedure": "new cohorts", "cohort": "this cohort"}
-_SAID = {HOLDS[scope]: f"significant for {name}" for scope, name in SCOPE_NAMES.items()}
-_SAID |= {NOT_SHOWN: "not significant", WITHIN_MARGIN: "recovered for this cohort"}
-GENERATED = "The data are generated, and say nothing about real people."
 
 
 class Judgement(NamedTuple):
@@ -48,11 +44,6 @@ def only_leaders(study: Analysis) -> str:
     count = len(study.record.backbones)
     text = f" Of {count} backbones, these score best on clean images; the CSV files have them all."
     return text * (count > MOST_LEADERS)
-
-
-def said(verdict: str) -> str:
-    """Puts a verdict of the output tables in the page's words."""
-    return _SAID.get(verdict, verdict)
 
 
 def judged(found: Verdict) -> Judgement:

@@ -1,10 +1,29 @@
 """Opens what earlier releases stored."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gaitray.cell import Cell
 from gaitray.protocols import from_format_1
 from gaitray.tasks import kind_of
+
+if TYPE_CHECKING:
+    from gaitray.results.record import Record
+
+_METHODS = {"__all__": {"kind", "settings", "search", "uses_mask"}}
+_FORMAT_1: dict[str, Any] = {
+    **dict.fromkeys(("format", "name", "note", "generated", "fingerprint", "samples"), True),
+    **dict.fromkeys(("subjects", "folds", "repeats", "seed", "metric", "alpha", "margin"), True),
+    **dict.fromkeys(("paper", "classes", "figure", "settings", "gaps"), True),
+    "backbones": _METHODS,
+    "restorers": _METHODS,
+    "regions": {"__all__": {"kind", "family", "settings", "hidden", "pixels"}},
+    "cells": {"__all__": {"cell", "state", "reason", "gallery"}},
+}
+
+
+def as_format_1(record: "Record") -> str:
+    """Returns the JSON that format 1 hashed: the fields that it had, but for the provenance."""
+    return record.model_copy(update={"format": 1}).model_dump_json(include=_FORMAT_1)
 
 
 def record_from_format_1(record: dict[str, Any]) -> dict[str, Any]:

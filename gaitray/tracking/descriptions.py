@@ -3,7 +3,7 @@
 import re
 from typing import Any, NamedTuple
 
-from gaitray.analysis import HOLDS, NOT_SHOWN
+from gaitray.analysis.wording import GENERATED, said
 from gaitray.cell import Cell
 from gaitray.display import duration
 from gaitray.results.record import Record
@@ -13,11 +13,6 @@ from gaitray.tracking.views import VIEWS, link
 
 Row = dict[str, Any]
 
-_PLAINLY = {
-    HOLDS["procedure"]: "significant for new cohorts",
-    HOLDS["cohort"]: "significant for this cohort",
-    NOT_SHOWN: "not significant",
-}
 _MOST_TESTS = 12
 _LONGEST_TEXT = 4000  # characters, so that a user's own note fits beside it
 
@@ -33,8 +28,7 @@ class TrainedModel(NamedTuple):
 
 
 def joined(record: Record, paragraphs: list[str]) -> str:
-    generated = ["The data are generated, and say nothing about real people."] * record.generated
-    return "\n\n".join(paragraphs + generated)
+    return "\n\n".join(paragraphs + [GENERATED] * record.generated)
 
 
 def score(
@@ -116,9 +110,8 @@ def plain(text: str) -> str:
 
 
 def _verdict(row: Row) -> str:
-    said: str = row["verdict"]
     reason = f": {row['reason']}" if isinstance(row["reason"], str) else ""
-    return plain(_PLAINLY.get(said, said) + reason)
+    return plain(said(row["verdict"]) + reason)
 
 
 def _seconds(seconds: float) -> str:

@@ -4,13 +4,13 @@ import os
 from contextlib import closing
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 from gaitray.errors import InputError
 from gaitray.keys import digest
 from gaitray.results.collect import collect
 from gaitray.results.folder import OutputFolder, Publication
 from gaitray.results.index import Index
+from gaitray.results.migration import as_format_1
 from gaitray.results.progress import Progress
 from gaitray.results.tables import Results
 from gaitray.tracking.process import TrackerProcess
@@ -98,15 +98,11 @@ def _has_products(folder: OutputFolder) -> bool:
 
 
 def _plan_digest(index: Index) -> str:
-    """Hashes what the tables describe. A plan of format 1 keeps the hash that it had then."""
-    later: dict[str, Any] = {"provenance": True}
+    """Hashes what the tables describe. A new field of the record changes no older plan's hash."""
     if index.format == 1:
-        models = {"__all__": {"control", "random"}}
-        later |= {"tasks": True, "protocols": True, "cells": {"__all__": {"subset"}}}
-        later |= {"backbones": models, "restorers": models, "seeds": True}
-    described = index.record.model_copy(update={"format": index.format}).model_dump_json(
-        exclude=later
-    )
+        described = as_format_1(index.record)
+    else:
+        described = index.record.model_dump_json(exclude={"provenance"}, exclude_defaults=True)
     return digest([described, index.source, index.samples, index.subjects, index.scores])
 
 

@@ -23,7 +23,9 @@ from gaitray.report import write_report
 from gaitray.restorers import RESTORERS
 from gaitray.results.collect import collect
 from gaitray.results.folder import OutputFolder
+from gaitray.results.record import Record
 from gaitray.targets import Labels
+from gaitray.workflows.publish import _plan_digest
 from tests.helpers import gaitray, mlflow_runs, planned, predictions, stored, write_study
 
 TABLES = ["cells", "comparisons", "restoration", "identification", "candidates"]
@@ -58,6 +60,18 @@ def test_every_number_is_worked_out_again_as_it_was(old, name):
         collect(folder.progress().verified(), folder.path)
     write_report(api.load_results(old / name))
     assert_same(before, tables(old / name))
+
+
+def test_a_new_field_of_the_record_outdates_no_tables(old):
+    class Later(Record):
+        added: int = 0
+
+    folder = OutputFolder(old / "grid")
+    released = folder.index()
+    assert _plan_digest(released) == folder.publication().plan
+    for index in (released, released.model_copy(update={"format": 2})):
+        later = index.model_copy(update={"record": Later(**dict(index.record))})
+        assert _plan_digest(later) == _plan_digest(index)
 
 
 @pytest.mark.parametrize("name", ["grid", "identity"])

@@ -4,9 +4,10 @@ from collections import Counter
 
 from gaitray.analysis import Analysis
 from gaitray.analysis.grid import grouped
+from gaitray.analysis.wording import said
 from gaitray.report.content import Finding, Row, Section, Table
 from gaitray.report.units import Number
-from gaitray.report.wording import difference, judged, said
+from gaitray.report.wording import difference, judged
 
 
 def section(study: Analysis) -> Section:

@@ -6,6 +6,7 @@ import numpy as np
 
 from gaitray.analysis import Analysis
 from gaitray.analysis.grid import clean, distinct, grouped
+from gaitray.analysis.wording import SCOPE_NAMES
 from gaitray.cell import Cell
 from gaitray.report import wording
 from gaitray.report.content import Figure, Section
@@ -67,7 +68,7 @@ def _figure(study: Analysis, series: dict[str, list[str]], cells: list[Cell]) ->
                 axes.fill_between(x, low, high, color=style["color"], alpha=0.12, linewidth=0)
         legend(canvas, ["not restored" if name == "none" else name for name in restorers])
 
-    scope = wording.SCOPE_NAMES[study.arms[cells[0]].scope]
+    scope = SCOPE_NAMES[study.arms[cells[0]].scope]
     return Figure(
         f"{unit.quantity.capitalize()} against hidden area: {wording.heading(study, cells[0])}",
         (max(2.8 * columns, 4), 2.2 * rows + 0.7),

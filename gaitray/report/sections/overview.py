@@ -3,12 +3,13 @@
 from gaitray.analysis import NOT_SHOWN, Analysis
 from gaitray.analysis.grid import distinct
 from gaitray.analysis.overview import Extreme
+from gaitray.analysis.wording import said
 from gaitray.cell import Cell
 from gaitray.report import wording
 from gaitray.report.content import Finding, Row, Section, Table
 from gaitray.report.sections.accuracy import entry
 from gaitray.report.units import POINTS, Unit, unit_of
-from gaitray.report.wording import Judgement, counted, heading, listed, said
+from gaitray.report.wording import Judgement, counted, heading, listed
 
 WARNINGS = "Warnings"  # the topic of findings that put the others in doubt
 

@@ -1,9 +1,9 @@
 """What this study could have detected, and what would help."""
 
 from gaitray.analysis import Analysis
+from gaitray.analysis.wording import SCOPE_NAMES
 from gaitray.report.content import Finding, Row, Section, Table
 from gaitray.report.units import POINTS, unit_of
-from gaitray.report.wording import SCOPE_NAMES
 
 
 def section(study: Analysis) -> Section:

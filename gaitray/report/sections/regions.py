@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from gaitray.analysis import NOT_TESTED, Analysis
 from gaitray.analysis.grid import grouped
 from gaitray.analysis.regions import Ranking
+from gaitray.analysis.wording import said
 from gaitray.report import wording
 from gaitray.report.body_map import body_map
 from gaitray.report.content import Finding, Row, Section, Table
 from gaitray.report.sections.curves import size_series
 from gaitray.report.units import unit_of
-from gaitray.report.wording import aside, heading, judged, listed, said
+from gaitray.report.wording import aside, heading, judged, listed
 
 _MOST_HEADLINES = 2
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from gaitray.arrays import Array
 from gaitray.classifiers.base import are_numbers
+from gaitray.classifiers.recipe import one_cycle
 from gaitray.classifiers.sequence import SequenceClassifier
 from gaitray.keys import key_names
 
@@ -78,10 +79,7 @@ class GaitBase(SequenceClassifier):
 
         if self.optimiser == "sgd":  # as published: at 20,000, 40,000 and 50,000 of 60,000
             return lr_scheduler.MultiStepLR(optimiser, [steps * n // 6 for n in (2, 4, 5)], 0.1)
-        rise = 1 + steps // 4  # one cycle: up for a quarter of the steps, then down to nothing
-        return lr_scheduler.LambdaLR(
-            optimiser, lambda done: min((done + 1) / rise, (steps - done) / (steps - rise + 1))
-        )
+        return one_cycle(optimiser, steps)
 
     def build_loss(self, labels: Array) -> Callable[[Any, Tensor], Tensor]:
         from gaitray.classifiers.gaitbase_network import strip_loss

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from gaitray.training.convolutions import accelerate
+from gaitray.training.pixels import FoldSquares
 
 if TYPE_CHECKING:
     from gaitray.classifiers.gaitbase import GaitBase
@@ -20,7 +21,7 @@ class GaitBaseNetwork(nn.Module):
     def __init__(self, settings: "GaitBase", classes: int) -> None:
         super().__init__()
         width, strips, embedding = settings.width, settings.strips, settings.embedding
-        self.patch = patch = settings.patch
+        patch, self.fold = settings.patch, FoldSquares(settings.patch)
         second, third = settings.strides
         layers = [_convolution(patch**2, width, 3, 1)]
         widths = [width, width, 2 * width, 4 * width, 8 * width]
@@ -34,13 +35,11 @@ class GaitBaseNetwork(nn.Module):
     def forward(self, clips: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Returns logits [n, class], vectors [n, strip, embedding] and logits [n, strip, class]."""
         count, frames, size, _ = clips.shape
-        patch, strips = self.patch, len(self.embed)
+        patch, strips = self.fold.patch, len(self.embed)
         columns = size * 44 // 64 // patch  # the field's frames are 64x44
         left = (size - columns * patch) // 2
-        squares = clips[..., left : left + columns * patch].unflatten(3, (columns, patch))
-        squares = squares.unflatten(2, (-1, patch)).transpose(3, 4)
-        pixels = squares.reshape(count * frames, -1, columns, patch**2).permute(0, 3, 1, 2)
-        maps = self.backbone(pixels).permute(0, 2, 3, 1)
+        pixels = clips.flatten(0, 1)[:, None, :, left : left + columns * patch]
+        maps = self.backbone(self.fold(pixels)).permute(0, 2, 3, 1)
         # Pooling is the quickest maximum over frames, and the last ReLU may as well follow it.
         stacked = maps.reshape(count, frames, -1, maps.shape[3]).permute(0, 3, 1, 2)
         peaks = functional.max_pool2d(stacked, (frames, 1)).permute(0, 2, 3, 1)

@@ -21,6 +21,14 @@ if TYPE_CHECKING:
 SETTLING_IMAGES = 256
 
 
+def one_cycle(optimiser: Any, steps: int) -> Any:
+    """Returns a schedule that rises for a quarter of the `steps`, and then falls to nothing."""
+    from torch.optim.lr_scheduler import LambdaLR
+
+    rise = 1 + steps // 4
+    return LambdaLR(optimiser, lambda n: min((n + 1) / rise, (steps - n) / (steps - rise + 1)))
+
+
 @key_names("TrainedClassifier", "batch_size", "learning_rate", "weight_decay")
 @dataclass(frozen=True, kw_only=True)
 class TrainedClassifier(Classifier):

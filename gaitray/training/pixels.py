@@ -35,6 +35,18 @@ def jitter(pixels: Tensor, chosen: Tensor, shift: float, zoom: float, rotation: 
     return torch.where(chosen[:, None, None, None], moved, pixels)
 
 
+class FoldSquares(nn.Module):
+    """Folds each `patch` x `patch` square of grey images into channels, which vary fastest."""
+
+    def __init__(self, patch: int) -> None:
+        super().__init__()
+        self.patch = patch
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        squares = pixels[:, 0].unfold(1, self.patch, self.patch).unfold(2, self.patch, self.patch)
+        return squares.flatten(3).permute(0, 3, 1, 2)
+
+
 class Normalise(nn.Module):
     """Makes one standardised copy of the grey channel for each channel of a timm `config`."""
 

@@ -24,6 +24,8 @@ CASES = {
     "parts": ("parts", {"head": 0.5, "legs": 0.5, "gamma": 0.5}),
     "forest": ("forest", {"trees": 15}),
     "cnn": ("cnn", BRIEFLY | {"width": 8, "size": 20, "dropout": 0.1, "learning_rate": 0.01}),
+    "compact": ("compact", BRIEFLY | {"width": 4, "size": 21, "epochs": 12}),
+    "logistic": ("logistic", {}),
     "resnet18": ("resnet18", BRIEFLY | {"epochs": 7, "batch_size": 6}),
     "transformer": ("timm", BRIEFLY | {"model": "test_vit", "weights": "test_vit", "epochs": 15}),
     "frozen": ("densenet-fusion", FUSION),

@@ -72,15 +72,22 @@ def test_a_saliency_map_reaches_blank_pixels():
     assert_close(ours[0], theirs[0])
 
 
-@given(height=st.integers(1, 13), width=st.integers(1, 13), bias=st.booleans())
-@example(height=2, width=1, bias=True)
-@example(height=30, width=35, bias=True)  # in two parts
-def test_wide_convolutions_match_plain_ones(height, width, bias):
+@given(
+    height=st.integers(1, 13),
+    width=st.integers(1, 13),
+    bias=st.booleans(),
+    stride=st.integers(1, 3),
+)
+@example(height=2, width=1, bias=True, stride=1)
+@example(height=4, width=3, bias=False, stride=1)
+@example(height=4, width=3, bias=False, stride=2)
+@example(height=30, width=35, bias=True, stride=1)  # in two parts
+def test_wide_convolutions_match_plain_ones(height, width, bias, stride):
     torch.manual_seed(0)
-    plain = nn.Conv2d(64, 66, 3, padding=1, bias=bias)
+    plain = nn.Conv2d(64, 66, 3, stride, padding=1, bias=bias)
     fast, values = place(accelerate(copy.deepcopy(plain)), "cpu"), torch.randn(8, 64, height, width)
     assert type(fast) is not nn.Conv2d
-    direction = torch.randn(8, 66, height, width)
+    direction = torch.randn_like(plain(values))
 
     def output_and_gradients(layer):
         output = layer(values.requires_grad_())
@@ -92,7 +99,7 @@ def test_wide_convolutions_match_plain_ones(height, width, bias):
 
 @pytest.mark.parametrize(
     "unusual",
-    [{"stride": 2}, {"padding": 0}, {"dilation": 2}, {"groups": 2}, {"padding_mode": "reflect"}],
+    [{"padding": 0}, {"dilation": 2}, {"groups": 2}, {"padding_mode": "reflect"}],
 )
 def test_other_convolutions_are_left_alone(unusual):
     assert type(accelerate(nn.Conv2d(128, 128, 3, **{"padding": 1} | unusual))) is nn.Conv2d

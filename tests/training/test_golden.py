@@ -29,6 +29,7 @@ BRIEFLY = {"epochs": 1, "augmented_copies": 1, "batch_size": 8}
 FUSION = {"trunk": "densenet121", "weights": "densenet121", "size": 32}
 SETTINGS = {  # by the kind's name, and after a slash that of a variant
     "cnn": BRIEFLY | {"width": 8, "dropout": 0.1, "learning_rate": 0.003, "epochs": 5},
+    "compact": BRIEFLY | {"width": 4, "epochs": 2, "learning_rate": 1e-3},
     # At first it sees little but every 32nd pixel, and at 32 px that one is blank.
     "resnet18": BRIEFLY | {"size": 64, "learning_rate": 1e-4, "batch_size": 12},
     "timm": BRIEFLY | {"model": "test_resnet", "weights": "test_resnet", "learning_rate": 1e-4},

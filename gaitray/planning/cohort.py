@@ -116,17 +116,20 @@ def _strata(tasks: dict[str, Task], labels: pd.DataFrame) -> pd.DataFrame:
 
 def _tasks(study: Study, table: pd.DataFrame) -> dict[str, Task]:
     entries = [{entry: ""} if isinstance(entry, str) else entry for entry in study.file.tasks]
-    given = {typed: kind for entry in entries for typed, kind in entry.items()}
-    names = {_task_name(typed): typed for typed in given}
-    columns, tasks = table.columns.drop(["sample", "digest"]), {}
-    for name, typed in names.items():
-        task = tasks[name] = KINDS[given[typed] or kind_of(name)](name)
-        if task.column not in columns or name == "subject":
+    given = [(_task_name(typed), kind) for entry in entries for typed, kind in entry.items()]
+    columns, tasks = table.columns.drop(["sample", "digest"]), dict[str, Task]()
+    for name, kind in given:
+        task = KINDS[kind or kind_of(name)](name)
+        if tasks.setdefault(name, task) != task:
+            problem = (
+                f"'{name}' is given twice: as {tasks[name].kind} and as {task.kind}. Keep one."
+            )
+        elif task.column not in columns or name == "subject":
             valid = [*columns.drop("subject"), "identity"]
             problem = (
                 f"{unknown('task', task.column, valid)}. `data.labels` adds a table's columns."
             )
-        elif not (problem := task.refusal(table[task.column], len(names), bool(given[typed]))):
+        elif not (problem := task.refusal(table[task.column], len(dict(given)), bool(kind))):
             continue
         raise study.document.error(("tasks",), problem)
     for task, (name, backbone) in product(tasks.values(), study.backbones.items()):

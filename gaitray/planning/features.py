@@ -16,10 +16,12 @@ class Features:
     """Clean and occluded images are extracted in fixed blocks, which all splits and tasks share.
 
     Blocks are stored until the budget is spent; later ones are computed where they are needed.
+    With no budget at all nothing is shared, so only the images that are wanted are extracted.
     """
 
     def __init__(self, cohort: Cohort, budget: float) -> None:
         self._cohort, self._budget = cohort, budget
+        self._shares = budget > 0
         self._jobs: dict[tuple[str, str], Extract] = {}
         self._tested = np.zeros(len(cohort.labels), bool)
         for split in cohort.splits.splits:
@@ -28,7 +30,7 @@ class Features:
     def attach(self, inputs: Inputs, extractors: list[ModelSpec[Extractor]]) -> Inputs:
         if not extractors:
             return inputs
-        parts = [inputs] if inputs.restore else self._blocks(inputs)
+        parts = self._blocks(inputs) if self._shares and not inputs.restore else [inputs]
         jobs = tuple(self._extract(spec, part) for spec in extractors for part in parts)
         return replace(inputs, extracts=jobs)
 

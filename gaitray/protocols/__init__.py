@@ -57,17 +57,23 @@ def make_splits(
     """
     try:
         left_out: list[Omission] = []
-        pool = table
-        if (side := _fixed_sides(document, validation, table, own, left_out)) is not None:
-            table, pool = table.assign(**{_SIDE: side}), table[side == "train"]
-        aside = table.index.isin(_set_aside(validation, pool, labels.loc[pool.index, strata]))
-        made = Splits(np.flatnonzero(aside), left_out=left_out)
+        folder, sides = document.path.parent, {}
+        fixed = _fixed_sides(document, validation, table, own, left_out)
+        pool = np.ones(len(table), bool)
         for name in dict.fromkeys(validation.protocol):
-            rule(made, name, validation, table[~aside], labels[~aside], document.path.parent)
+            side = fixed
+            if side is None and rule is galleries_and_probes:
+                side = _protocol_sides(name, folder, table["subject"], left_out)
+            sides[name] = {} if side is None else {_SIDE: side}
+            pool &= True if side is None else (side == "train").to_numpy()
+        aside = table.index.isin(_set_aside(validation, table[pool], labels.loc[pool, strata]))
+        made = Splits(np.flatnonzero(aside))
+        for name, column in sides.items():
+            rule(made, name, validation, table.assign(**column)[~aside], labels[~aside], folder)
     except (ValueError, InputError) as error:
         raise document.error(("validation",), str(error)) from None
     made.splits.sort(key=lambda split: split.repeat)
-    left_out = sorted(set(made.left_out))
+    left_out = sorted(set(left_out))
     for reason, count in Counter(reason for _, reason in left_out).items():
         made.gaps.insert(0, f"Subjects left out, since each {reason}: {count:,}.")
     return replace(made, gaps=list(dict.fromkeys(made.gaps)), left_out=left_out)
@@ -102,6 +108,27 @@ def _fixed_sides(
     if (side := column_sides(table, given.folds)) is not None:
         require_own_folds(table.assign(**{given.folds[0]: side}), given.folds[0])
     return side
+
+
+def _protocol_sides(
+    name: str, folder: Path, subject: pd.Series, left_out: list[Omission]
+) -> pd.Series | None:
+    """Returns each sample's side, if this gallery protocol has a file of subjects to train on."""
+    protocol, home = _read_protocol(name, folder)
+    if not isinstance(listed := protocol.train_subjects, str):
+        return None
+    # A shipped protocol names a list that comes with the data.
+    path = (folder if home == shipped.PROTOCOLS else home) / listed
+    return listed_sides(subject, {"train": path}, left_out, rest=True)
+
+
+def _read_protocol(name: str, folder: Path) -> tuple[GalleryProtocol, Path]:
+    """Returns a gallery protocol, and the folder of its file."""
+    if name in _UNITS:
+        known = ", ".join(shipped.names(shipped.PROTOCOLS))
+        raise ValueError(f"the identity task needs a `protocol`: {known}, or your own file.")
+    file = Document(shipped.locate(name, shipped.PROTOCOLS, "protocol", folder))
+    return file.parse(GalleryProtocol, file.content), file.path.parent
 
 
 def _set_aside(validation: Validation, table: pd.DataFrame, labels: pd.DataFrame) -> Array:
@@ -147,20 +174,12 @@ def cross_validation(
 def galleries_and_probes(
     made: Splits, name: str, given: Validation, table: pd.DataFrame, _: pd.DataFrame, folder: Path
 ) -> None:
-    if name in _UNITS:
-        known = ", ".join(shipped.names(shipped.PROTOCOLS))
-        raise ValueError(f"the identity task needs a `protocol`: {known}, or your own file.")
+    protocol = _read_protocol(name, folder)[0]
     if "sequence" not in table:
         raise ValueError("the identity task needs a `sequence` column that names each walk.")
-    file = Document(shipped.locate(name, shipped.PROTOCOLS, "protocol", folder))
-    rule, protocol = Path(name).stem, file.parse(GalleryProtocol, file.content)
+    rule, side = Path(name).stem, table.get(_SIDE)
     if rule in made.protocols:
         raise ValueError(f"two protocols are called '{rule}': rename one file.")
-    side = table.get(_SIDE)
-    if side is None and isinstance(listed := protocol.train_subjects, str):
-        # A shipped protocol names a list that comes with the data.
-        path = (folder if file.path.parent == shipped.PROTOCOLS else file.path.parent) / listed
-        side = listed_sides(table["subject"], {"train": path}, made.left_out, rest=True)
     splits = list(gallery_splits(rule, protocol, table, side, made.gaps))
     if not splits:
         tested = table if side is None else table[side == "test"]

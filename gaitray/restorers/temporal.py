@@ -1,6 +1,7 @@
 """Hidden pixels from the frames that show them, at the same phase of the gait cycle."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -19,6 +20,8 @@ class Temporal(FrameRestorer):
     The phases come from the occluded walk: two frames share one if, that far apart in time, the
     visible pixels repeat. That needs no whole cycle, and follows a limp or a frontal view.
     """
+
+    deterministic: ClassVar[bool] = True
 
     tolerance: float = 0.1  # for other phases; a large one gives each pixel's plain mean
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from gaitray.images import resize
-from gaitray.model import Context, DivergedError
+from gaitray.model import Context, DivergedError, is_random
 from gaitray.occlusion import FAMILIES, Irregular, hide
 from gaitray.restorers import RESTORERS, quality
 
@@ -89,6 +89,11 @@ def test_uses_mask_is_true_to_its_word(name, restore, case):
 def test_learns_is_true_to_its_word(name, restore, case, walkers):
     other = tiny(name).fit(walkers[0][:12], OCCLUSIONS, Context(seed=1))
     assert np.array_equal(other(*case[1:]), restore(*case[1:])) != RESTORERS[name].learns
+
+
+def test_it_counts_as_random_only_if_the_seed_changes_it(name, restore, case, walkers):
+    other = tiny(name).fit(walkers[0], OCCLUSIONS, Context(seed=2))
+    assert np.array_equal(other(*case[1:]), restore(*case[1:])) != is_random(tiny(name))
 
 
 def test_the_seed_fixes_the_result_however_training_is_watched(name, restore, case, walkers):

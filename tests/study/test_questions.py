@@ -82,6 +82,11 @@ def test_numbers_as_people_type_them(form, tmp_path):
     assert list(map(float, cohort.classes["height"])) == [n / 100 for n in range(101, 125)]
 
 
+def test_one_column_as_two_kinds_of_task_is_refused(tmp_path):
+    with pytest.raises(InputError, match="'age' is given twice"):
+        planned(write_study(tmp_path, tasks=["age", {"age": "number"}]))
+
+
 def test_a_missing_number_is_left_out_and_listed(tmp_path):
     data = own_data(tmp_path, age=lambda name: "-" if name == "g03" else name[1:])
     study = write_study(tmp_path, data=data, tasks=["age_years"])
@@ -206,6 +211,15 @@ def test_a_gallery_protocol_takes_a_file_of_subjects(tmp_path):
     (tmp_path / "ids.txt").write_text("\n".join(TEST))
     study = write_study(tmp_path, tasks=["identity"], validation={"protocol": "p.yaml"})
     assert sides(study) == (TEST, TRAIN)
+
+
+def test_a_search_takes_no_subject_from_a_published_test_list(tmp_path):
+    (tmp_path / "p.yaml").write_text(WALKS + "train_subjects: s.json")
+    (tmp_path / "s.json").write_text(json.dumps({"train": TRAIN, "test": TEST}))
+    validation = {"protocol": "p.yaml", "search_subjects": 4}
+    train, test = sides(write_study(tmp_path, tasks=["identity"], validation=validation))
+    assert test == TEST and len(train) == len(TRAIN) - 4
+    assert not planned(tmp_path / "study.yaml")[0].cohort.splits.left_out
 
 
 @pytest.mark.parametrize("protocol", [WALKS, WALKS + "train_subjects: 8"])

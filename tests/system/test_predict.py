@@ -16,6 +16,7 @@ from gaitray.results.folder import OutputFolder
 from gaitray.workflows import predict as predictor
 from gaitray.workflows.execute import Tally
 from tests.helpers import GAITRAY, PLUGIN, gaitray, manual_code, planned, write_geis, write_study
+from tests.study.test_identification import EXTRACTOR
 
 
 def old_and_new(folder, **changes):
@@ -129,6 +130,13 @@ def test_a_subclass_that_replaces_fit_is_not_restored_by_its_base(tmp_path, ran)
     api.predict(study, "occlusion=topB,mode=specific", "data/new.csv", occlude=True)
     score, runner = ran[-1]
     assert (score.inputs.images(runner) == 7).all()
+
+
+def test_only_the_new_images_have_their_features_extracted(tmp_path, ran):
+    (tmp_path / "halves.py").write_text(EXTRACTOR)
+    study = old_and_new(tmp_path, include="halves.py", backbones=["halves"])
+    api.predict(study, "backbone=halves", write_loose(tmp_path / "a", new_images(tmp_path)[:1]))
+    assert {len(job.inputs.rows.index) for job in ran[-1][0].inputs.extracts} == {1}
 
 
 def test_a_moved_folder_predicts_loose_images_and_fits_once(tmp_path, ran):

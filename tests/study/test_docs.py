@@ -1,26 +1,48 @@
 """The manual's examples run, and its reference is complete."""
 
+import ast
+import inspect
 import json
 import re
 
 import numpy as np
 import pandas as pd
 import pytest
+import typer
 
+import gaitray
+from gaitray.cli import app
 from gaitray.data.generated import generate
 from gaitray.images import write_png
 from gaitray.protocols.galleries import GalleryProtocol
+from gaitray.results.tables import Results
 from gaitray.spec.document import Document
 from gaitray.spec.editor import editor_schema
-from gaitray.spec.schema import Section, StudyFile
+from gaitray.spec.schema import SearchRequest, Section, StudyFile
 from gaitray.spec.study import read_study
-from tests.helpers import ROOT, balanced_accuracy, manual_code, perform
+from tests.helpers import ROOT, balanced_accuracy, manual_code, perform, planned
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+COMMANDS = typer.main.get_command(app).commands
 
 
 def blocks(page, language):
     return re.findall(f"```{language}\n(.*?)```", page.read_text(), re.S)
+
+
+def options(command):
+    return {name for one in COMMANDS[command].params for name in one.opts if name[0] == "-"}
+
+
+def keys(section):
+    for name, field in section.model_fields.items():
+        nested = isinstance(field.annotation, type) and issubclass(field.annotation, Section)
+        yield from (f"{name}.{inner}" for inner in keys(field.annotation)) if nested else [name]
+
+
+def anchors(page):
+    headings = re.findall("^#+ (.*)", page.read_text(), re.M)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
 
 def test_the_example_of_ones_own_backbone(tmp_path):
@@ -80,14 +102,59 @@ def test_the_example_of_a_test():
     assert names["result"].estimate == pytest.approx(0.5)
 
 
+def test_the_tutorials_studies_have_the_cells_that_it_names(tmp_path):
+    page = ROOT / "docs/tutorial.md"
+    walks, tuning = blocks(page, "yaml")
+    generated = "data: {path: generated, generated: {subjects: 24}}"
+    (study := tmp_path / "study.yaml").write_text(re.sub("data: .*", generated, walks))
+    assert f"Here there are {len(planned(study)[1].record.cells)}:" in page.read_text()
+    study.write_text(tuning)
+    assert {cell.backbone for cell in planned(study)[1].record.grid} == {"cnn", "cnn-default"}
+
+
+def test_the_study_of_the_python_reference_is_valid():
+    [_, assignment, *_] = ast.parse(manual_code("python.md")).body
+    assert read_study(ast.literal_eval(assignment.value)).occlusions.keys() == {"head"}
+
+
+@pytest.mark.parametrize("name", gaitray.__all__)
+def test_the_python_reference_has_each_public_name_with_its_signature(name):
+    expected = f"`gaitray.{name}`"
+    if inspect.isfunction(found := getattr(gaitray, name)):
+        given = inspect.signature(found).parameters.values()
+        bare = inspect.Signature([one.replace(annotation=one.empty) for one in given])
+        expected = f"`gaitray.{name}{bare}`"
+    assert expected in (ROOT / "docs/python.md").read_text()
+
+
+def test_the_python_reference_has_each_table_of_results():
+    page = (ROOT / "docs/python.md").read_text()
+    for name in vars(Results):
+        assert name.startswith("_") or re.search(rf"^\| [^|]*`{name}`", page, re.M), name
+
+
 def test_every_key_is_documented():
     page = (ROOT / "docs/study-file.md").read_text()
-    for name, field in StudyFile.model_fields.items():
-        nested = isinstance(field.annotation, type) and issubclass(field.annotation, Section)
-        for key in (
-            [f"{name}.{inner}" for inner in field.annotation.model_fields] if nested else [name]
-        ):
-            assert f"| `{key}` |" in page
+    for key in keys(StudyFile):
+        assert f"| `{key}` |" in page
+    for key in keys(SearchRequest):
+        assert f"`{key}`" in page
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_command_is_documented_with_its_options(command):
+    page = (ROOT / "docs/study-file.md").read_text()
+    [row] = re.findall(rf"^\| `{command}[ `].*", page, re.M)
+    assert set(re.findall("`(--[a-z-]+)`", row)) == options(command)
+
+
+def test_each_example_of_a_command_has_only_options_that_exist():
+    text = "\n".join(page.read_text() for page in PAGES)
+    examples = re.findall(r"(?:^|`)gaitray ([a-z]+) ([^`#\n]*)", text, re.M)
+    examples = [(command, rest) for command, rest in examples if " --" in f" {rest}"]
+    assert examples
+    for command, rest in examples:
+        assert set(re.findall(r"(?<!\S)--[a-z-]+", rest)) <= options(command), (command, rest)
 
 
 def test_the_schema_for_editors_is_current_and_accepts_the_shipped_studies():
@@ -106,5 +173,13 @@ def test_the_schema_for_editors_is_current_and_accepts_the_shipped_studies():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text()):
-        assert (page.parent / target).exists()
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / file if file else page
+        assert target.exists()
+        assert not anchor or anchor in anchors(target), f"{file}#{anchor}"
+
+
+def test_the_index_lists_every_page():
+    index = (ROOT / "docs/README.md").read_text()
+    for page in (ROOT / "docs").glob("*.md"):
+        assert page.name == "README.md" or f"]({page.name}" in index

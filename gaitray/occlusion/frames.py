@@ -57,7 +57,11 @@ class FrameOcclusion(Occlusion):
 
     def occlude_walk(self, walk: Walk) -> OccludedWalk:
         """Occludes a walk. Seeded by its content, so that it is the same in every split and job."""
-        return self._occluded(walk, np.random.default_rng(int(walk.digest, 16)))
+        return self._occluded(walk, walk_rng(walk))
+
+    def hidden_part(self, walk: Walk) -> Images:
+        """Returns what the frames lose, for the report. One that moves the walker overrides it."""
+        return walk.frames - np.minimum(walk.frames, self.occlude_walk(walk).walk.frames)
 
     def mask(self, image: Images, rng: np.random.Generator) -> Masks:
         """Returns the mask of the mean. GEI restorers train on it, so it is drawn from a GEI."""
@@ -69,6 +73,10 @@ class FrameOcclusion(Occlusion):
     def _occluded(self, walk: Walk, rng: np.random.Generator) -> OccludedWalk:
         frames, masks = self.occlude_frames(walk, rng)
         return checked(walk, frames, masks, f"{type(self).__name__}.occlude_frames")
+
+
+def walk_rng(walk: Walk) -> np.random.Generator:
+    return np.random.default_rng(int(walk.digest, 16))
 
 
 def checked(walk: Walk, frames: Images, masks: Masks, source: str) -> OccludedWalk:

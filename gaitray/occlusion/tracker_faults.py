@@ -1,8 +1,8 @@
 """Ways in which a tracker fails: it merges two walkers, frames part of one, or loses them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from gaitray.arrays import Images, Masks
@@ -11,7 +11,7 @@ from gaitray.images.alignment import realign
 from gaitray.images.walks import USUAL_CYCLE
 from gaitray.keys import key_names
 from gaitray.occlusion.base import require_share
-from gaitray.occlusion.frames import FrameOcclusion
+from gaitray.occlusion.frames import FrameOcclusion, walk_rng
 
 _REACH = 0.35  # body heights between two walkers' centres when they begin to touch
 
@@ -31,9 +31,23 @@ class Crowd(FrameOcclusion):
         require_share("duration", self.duration)
 
     def occlude_frames(self, walk: Walk, rng: np.random.Generator) -> tuple[Images, Masks]:
+        frames, size = walk.frames.copy(), walk.frames.shape[1]
+        for index, both in self._passer_by(walk, rng):
+            both[:, size:-size] |= frames[index]
+            frames[index] = realign(both, size)
+        return frames, np.zeros(frames.shape, bool)
+
+    def hidden_part(self, walk: Walk) -> Images:
+        covered, size = np.zeros_like(walk.frames), walk.frames.shape[1]
+        for index, other in self._passer_by(walk, walk_rng(walk)):
+            covered[index] = np.minimum(walk.frames[index], other[:, size:-size])
+        return covered
+
+    def _passer_by(self, walk: Walk, rng: np.random.Generator) -> Iterator[tuple[int, Images]]:
+        """Yields each frame of the crossing, and the other walker in a picture thrice as wide."""
         from gaitray.data.walker import Body, silhouette
 
-        frames, size = walk.frames.copy(), walk.frames.shape[1]
+        size = walk.frames.shape[1]
         body = Body(limbs=rng.uniform(0.9, 1.2), stride=rng.uniform(0.85, 1.1))
         tall, phase = round(size * rng.uniform(0.88, 1)), rng.random()
         start = rng.uniform(0, 1 - self.duration)
@@ -41,10 +55,9 @@ class Crowd(FrameOcclusion):
         for index in np.flatnonzero((crossed >= 0) & (crossed < 1)):
             other = silhouette(body, phase + walk.times[index] / USUAL_CYCLE, tall)[:, ::-1]
             left = round(size * (1.5 + _REACH * (2 * crossed[index] - 1)) - tall / 2)
-            both = cv2.copyMakeBorder(frames[index], 0, 0, size, size, cv2.BORDER_CONSTANT)
-            both[-tall:, left : left + tall] |= other
-            frames[index] = realign(np.asarray(both, np.uint8), size)
-        return frames, np.zeros(frames.shape, bool)
+            picture = np.zeros((size, 3 * size), np.uint8)
+            picture[-tall:, left : left + tall] = other
+            yield int(index), picture
 
 
 @key_names("Crop", "top", "bottom")
@@ -65,9 +78,16 @@ class Crop(FrameOcclusion):
 
     def occlude_frames(self, walk: Walk, rng: np.random.Generator) -> tuple[Images, Masks]:
         size = walk.frames.shape[1]
-        rows = slice(round(self.top * size), size - round((self.bottom or 0) * size))
-        frames = np.array([realign(frame[rows], size) for frame in walk.frames])
+        frames = np.array([realign(frame[self._kept(size)], size) for frame in walk.frames])
         return frames, np.zeros(frames.shape, bool)
+
+    def hidden_part(self, walk: Walk) -> Images:
+        cut = walk.frames.copy()
+        cut[:, self._kept(cut.shape[1])] = 0
+        return cut
+
+    def _kept(self, size: int) -> slice:
+        return slice(round(self.top * size), size - round((self.bottom or 0) * size))
 
 
 @key_names("Gaps", "share", "length")

@@ -55,7 +55,7 @@ def _needs_frames(study: Study, cell: Cell, occluded: bool) -> bool:
     if reads and occluded and restorer:
         raise InputError(
             f"Restoring frames needs each frame's mask, which walks that came with "
-            f"{cell.occlusion} hidden lack. Give clean walks with --occlude, or use --mode none."
+            f"{cell.occlusion} hidden lack. Give clean walks with --occlude, or say mode=none."
         )
     return backbone.reads_frames if occluded else reads
 

@@ -138,8 +138,8 @@ def _region(
     kinds = {cls: name for name, cls in KINDS.items()}
     if isinstance(occlusion, FrameOcclusion):
         images = np.concatenate([walk.frames for walk in walks])
-        after = np.concatenate([occlusion.occlude_walk(walk).walk.frames for walk in walks])
-        left, mask = np.minimum(images, after), occlusion.occlude_walk(typical_walk()).gei()[1]
+        left = images - np.concatenate([occlusion.hidden_part(walk) for walk in walks])
+        mask = occlusion.occlude_walk(typical_walk()).gei()[1]
         mask = mask | ~mask.any()  # with no mask on the mean, it acts on the whole body
     else:
         left, mask = hide(images, occlusion.masks(images)), occlusion.masks(figure[None])

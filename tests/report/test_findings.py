@@ -10,11 +10,13 @@ from benchmarks.simulated_study import OCCLUSIONS, grid, simulate, simulate_trai
 from gaitray.analysis import analyse
 from gaitray.api import compare
 from gaitray.cell import Cell
+from gaitray.classifiers import BACKBONES
 from gaitray.errors import InputError
 from gaitray.occlusion import Patch
 from gaitray.report import wording, write_report
-from gaitray.report.sections import effects, regions
+from gaitray.report.sections import effects, methods, regions
 from gaitray.report.units import POINTS
+from gaitray.restorers import RESTORERS
 from gaitray.results.record import Method
 from gaitray.stats import Interval
 from gaitray.stats.variance import NO_PART, Variance
@@ -294,3 +296,8 @@ def test_the_methods_name_the_models_occlusions_and_scopes(tmp_path):
     ):
         assert part in methods
     assert not re.search(r"To do|None|[{}]|  |\(\)| \.", methods)
+
+
+def test_the_methods_paragraph_knows_every_built_in_model_and_its_settings():
+    for name, kind in (BACKBONES | RESTORERS).items():
+        assert set(methods._MODELS[name][1:]) <= kind.__dataclass_fields__.keys(), name

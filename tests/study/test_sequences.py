@@ -53,6 +53,16 @@ def test_every_occlusion_is_paired_with_the_clean_walk_and_temporal_restores_bes
     assert set(results.comparisons["occlusion_a"]) >= set(names)
 
 
+def test_the_share_hidden_is_taken_before_the_rest_is_aligned_again(tmp_path):
+    halves = [{"crop": {"name": side, side: 0.5}} for side in ("top", "bottom")]
+    crowds = [{"crowd": {"name": f"c{n}", "duration": n / 10}} for n in (2, 8)]
+    regions = planned(study(tmp_path, occlusions=[*halves, *crowds, "fence"]))[1].record.regions
+    hidden = {name: region.hidden for name, region in regions.items()}
+    assert hidden["top"] + hidden["bottom"] == pytest.approx(1)
+    assert hidden["fence"] == pytest.approx(0.6, abs=0.02)
+    assert 0.02 < hidden["c2"] < 0.1 and hidden["c8"] == pytest.approx(4 * hidden["c2"], rel=0.2)
+
+
 @pytest.mark.parametrize("method", ["mean", "inpaint", "best", "gan"])
 def test_gei_restorers_work_on_the_occluded_mean(tmp_path, method):
     settings = {"best": {"steps": 2, "width": 2}, "gan": {"steps": 2, "width": 2, "size": 32}}

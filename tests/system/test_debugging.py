@@ -8,8 +8,10 @@ import pandas as pd
 import psutil
 import pytest
 
+import gaitray as api
 from gaitray.cluster.events import Done, Failed
 from gaitray.cluster.ray_tune import TuneExecutor
+from gaitray.workflows import doctor
 from tests.helpers import GAITRAY, PLUGIN, gaitray, planned, predictions, write_study
 
 SPLITS = {"folds": 2, "repeats": 1}
@@ -68,6 +70,13 @@ def test_python_can_debug_too(sweep):
     said = gaitray(sweep.study, sweep.out, program=[sys.executable, "-c", code])
     assert sweep.workers() == {int(said.split()[-1])}
     sweep.check()
+
+
+def test_python_can_ask_the_doctor(monkeypatch, capsys):
+    asked = []
+    monkeypatch.setattr(doctor, "probe", lambda address, store, _: asked.append(address) or [])
+    assert api.doctor(address="127.0.0.1:1") is False and asked == ["127.0.0.1:1"]
+    assert "no node with a core" in capsys.readouterr().out
 
 
 def test_under_debug_prints_breakpoints_and_tracebacks_work(tmp_path, monkeypatch):

@@ -6,7 +6,7 @@ from typing import Any
 from natsort import natsorted
 
 from gaitray.analysis import Analysis
-from gaitray.analysis.grid import distinct, grouped
+from gaitray.analysis.grid import distinct, grouped, is_random
 from gaitray.analysis.questions import FUSION
 from gaitray.cell import Cell
 from gaitray.report.content import Figure, Row, Section, Table
@@ -27,7 +27,12 @@ def section(study: Analysis) -> Section:
         made.blocks += [_by_view(study, name, group, rank) for rank in study.task(group[0]).ranks]
         if finished := [c for c in group if c in study.baselines and study.leads(c)]:
             made.blocks.append(_match_curves(study, name, finished))
-    if cells and study.record.repeats * study.record.seeds == 1:
+    record = study.record
+    if (
+        record.repeats * record.seeds == 1
+        and cells
+        and any(is_random(record, c) for c in study.cells)
+    ):
         made.blocks.append("With one fit, the tests leave out how a model varies with its seed.")
     made.blocks += comparison_tables(study, FUSION)
     return made

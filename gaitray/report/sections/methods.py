@@ -16,14 +16,18 @@ _MODELS: dict[str, tuple[str, ...]] = {
     "parts": ("a nearest-neighbour classifier on the head and legs", "neighbours"),
     "forest": ("a random forest", "trees", "max_depth"),
     "cnn": ("a three-block convolutional network", "width", *_NETWORK),
+    "logistic": ("a linear model of the pixels", "penalty"),
+    "compact": ("a small convolutional network", "width", *_NETWORK),
     "resnet18": ("ResNet-18", "pretrained", *_NETWORK),
     "timm": ("a network of the timm library", "model", "pretrained", *_NETWORK),
     "densenet-fusion": ("a discriminant on fused deep features", "trunk", "regions", "epochs"),
+    "gaitbase": ("a GaitBase network on frames", "width", "patch", "frames", "steps", "optimiser"),
     "gan": ("a U-Net generative adversarial network", "steps", "epochs", "l1_weight"),
     "mean": ("the mean training image",),
     "inpaint": ("Navier-Stokes inpainting", "radius"),
     "linear": ("ridge regression from the visible pixels",),
     "best": ("a Gaussian estimate corrected by a small network", "steps"),
+    "temporal": ("the frames that show a pixel at the same phase of the cycle", "tolerance"),
 }
 # The occlusion paper's abbreviations.
 _REGIONS = {"butt": "buttocks"} | {

@@ -17,7 +17,22 @@ Network = TypeVar("Network", bound=nn.Module)
 
 def place(network: Network, device: str) -> Network:
     """Moves the network to the device, with channels last."""
-    return network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    for layer in filter(_overruns_channels_last, network.modules() if device == "cpu" else ()):
+        layer.to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
+        layer.register_forward_pre_hook(lambda _, inputs: _channels_first(*inputs))
+    return network
+
+
+def _overruns_channels_last(layer: nn.Module) -> bool:
+    """Whether oneDNN's backward pass of this layer writes past its memory, as it does with AVX2."""
+    if not isinstance(layer, nn.Conv2d):
+        return False
+    return layer.kernel_size == (1, 1) and layer.stride != (1, 1) and layer.in_channels < 16
+
+
+def _channels_first(values: Tensor) -> Tensor:
+    return values.clone(memory_format=torch.contiguous_format)  # also of a single channel
 
 
 def weights_of(network: nn.Module) -> Weights:

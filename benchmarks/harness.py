@@ -1,6 +1,7 @@
 """Whole-process timing, and the data that gaitray and a baseline both read."""
 
 import os
+import re
 import subprocess
 import sys
 import time
@@ -58,6 +59,12 @@ def timed(*command, cwd=None, until=lambda: False):
 
 def script(name, *arguments):
     return timed(sys.executable, HERE / name, *arguments)
+
+
+def forecast(study, out):
+    """The time that `plan` foretells, and the seconds that it takes to."""
+    timing = timed(*GAITRAY, "plan", study, "--out", out)
+    return re.search("Estimated time: (.*?) with", timing.output)[1], timing.seconds
 
 
 def heading(*names):

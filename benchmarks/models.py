@@ -19,6 +19,7 @@ CASES = {
     "cnn-64": ("cnn", 64, 15, 80),
     "cnn-128": ("cnn", 128, 5, 120),
     "cnn-224": ("cnn", 224, 7, 120),  # its loss can stay flat for the first 300 steps
+    "resnet18-64": ("resnet18", 64, 5, 80),
     "resnet18-224": ("resnet18", 224, 2, 36),
     "gan-64": ("gan", 64, 1200, 120),
 }

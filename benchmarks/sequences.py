@@ -17,7 +17,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 import yaml
-from harness import GAITRAY, heading, row, script, share_splits, timed, write_study
+from harness import GAITRAY, forecast, heading, row, script, share_splits, timed, write_study
 
 import gaitray
 from gaitray import shipped
@@ -89,12 +89,14 @@ def accuracy(folder, args):
     study = yaml.safe_load((shipped.STUDIES / "casia-c.yaml").read_text())
     study["validation"]["protocol"] = "unseen.yaml"
     out = args.out or folder / "out"
-    timed(*GAITRAY, "run", write_study(folder, **study), "--out", out)
+    said, _ = forecast(file := write_study(folder, **study), out)
+    print(f"`plan` said {said}; `run` took {timed(*GAITRAY, 'run', file, '--out', out)}")
     results = gaitray.load_results(out)
     right = results.predictions.assign(right=lambda table: table["rank"] == 1)
     clean = right.query("occlusion == 'clean'").groupby(["backbone", "subset"], observed=True)
     print(clean["right"].agg(["sum", "size"]))
     print(right.pivot_table("right", "occlusion", ["backbone", "method"], observed=True).round(3))
+    print(right.pivot_table("right", ["occlusion", "subset"], ["backbone", "method"]).round(2))
     print(results.restoration.pivot_table("psnr", "occlusion", "method").round(1))
     print(results.models.query("backbone == 'gaitbase'")["fit_seconds"])
 

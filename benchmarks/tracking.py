@@ -17,6 +17,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 from harness import heading, row, write_study
+from large_grid import knn_grid
 
 import gaitray
 from gaitray.cluster.events import Done
@@ -25,13 +26,6 @@ from gaitray.tracking.process import TrackerProcess
 from gaitray.tracking.run import KEY, key_of
 from gaitray.workflows import run as workflow
 
-LARGE = {
-    "data": {"path": "generated", "size": 16},
-    "tasks": ["gender"],
-    "occlusions": ["block", "component"],
-    "backbones": [{"knn": {"name": f"knn{n}", "neighbours": n}} for n in range(1, 107)],
-    "validation": {"folds": 3, "repeats": 2},
-}
 SPLITS_DONE = f"""select tags.value, latest_metrics.value from latest_metrics join tags
     using (run_uuid) where latest_metrics.key = 'splits_done' and tags.key = '{KEY}'"""
 
@@ -93,7 +87,7 @@ options = parser.parse_args()
 
 workflow.TrackerProcess = Measured
 with tempfile.TemporaryDirectory() as folder:
-    study = write_study(folder, **LARGE) if options.study == "large" else options.study
+    study = write_study(folder, **knn_grid(106)) if options.study == "large" else options.study
     results = gaitray.run(study, Path(folder, "out"), workers=options.workers)
     waited = list(delays(gaitray.status(results.folder).index))
     cost = figures["live"] + figures["listener"]

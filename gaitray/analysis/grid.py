@@ -91,7 +91,8 @@ class Grid:
         return _task(self.record.tasks[cell.task], cell.task)
 
     def is_leaky(self, cell: Cell) -> bool:
-        return self.record.protocols[cell.protocol].leaky
+        protocols = self.record.protocols  # a search on set-aside subjects belongs to none
+        return cell.protocol in protocols and protocols[cell.protocol].leaky
 
     def metric_name(self, cell: Cell) -> str:
         return self.task(cell).metric_name(self.record.metric)

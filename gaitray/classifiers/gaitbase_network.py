@@ -44,7 +44,8 @@ class GaitBaseNetwork(nn.Module):
         stacked = maps.reshape(count, frames, -1, maps.shape[3]).permute(0, 3, 1, 2)
         peaks = functional.max_pool2d(stacked, (frames, 1)).permute(0, 2, 3, 1)
         places = peaks.reshape(count, strips, -1, maps.shape[3]).relu()
-        with torch.autocast(clips.device.type, enabled=False):  # distances need the digits
+        # Distances need the digits of float32.
+        with torch.autocast("cuda" if clips.is_cuda else "cpu", enabled=False):
             pooled = places.float().mean(2) + places.max(2).values
             vectors = torch.einsum("nsc,sce->nse", pooled, self.embed)
             normal = self.neck(vectors.flatten(1)).view_as(vectors)
@@ -89,8 +90,7 @@ def strip_loss(vectors: Tensor, logits: Tensor, labels: Tensor, margin: float) -
     squares = points.square().sum(2, keepdim=True)
     distances = (squares + squares.mT - 2 * points @ points.mT).clamp(min=1e-6).sqrt()
     same = labels[:, None] == labels
-    anchors, positives = same.clone().fill_diagonal_(False).nonzero().T
-    # [strip, anchor and positive, negative]
-    excess = distances[:, anchors, positives, None] - distances[:, anchors] + margin
-    losses = (excess.relu() * ~same[anchors]).flatten(1)
+    positives = same & ~torch.eye(len(labels), dtype=torch.bool, device=labels.device)
+    excess = distances[..., None] - distances[:, :, None] + margin  # [strip, anchor, +, -]
+    losses = (excess.relu() * (positives[..., None] & ~same[:, None])).flatten(1)
     return entropy + (losses.sum(1) / losses.count_nonzero(1).clamp(min=1)).mean()

@@ -57,7 +57,6 @@ class SequenceClassifier(TrainedClassifier):
         """
 
     def fit(self, inputs: Any, labels: Array, context: Context) -> Weights:
-        from gaitray.training.batches import resident
         from gaitray.training.device import place, seeded, weights_of
         from gaitray.training.pixels import jitter
 
@@ -65,8 +64,7 @@ class SequenceClassifier(TrainedClassifier):
         size = self.size or inputs[0].shape[-1]
 
         def draw(indices: Tensor) -> Tensor:
-            clips = np.stack([self._clip(inputs[index]) for index in indices.tolist()])
-            pixels = _to_pixels(resident(clips, context.device), size)
+            pixels = _to_pixels(self._clips(inputs, indices), size)
             moves = self.shift, self.zoom, self.rotation
             return jitter(pixels, indices >= 0, *moves) if any(moves) else pixels
 
@@ -97,6 +95,13 @@ class SequenceClassifier(TrainedClassifier):
 
     def embedder(self, weights: Weights, context: Context) -> Predictor:
         return self._load(weights, lambda output: _pair(output)[1].flatten(1), context)
+
+    def _clips(self, walks: Any, indices: Tensor) -> Tensor:
+        """Sends a clip of each chosen walk to the device, which may have no room for them all."""
+        from gaitray.training.batches import resident
+
+        clips = np.stack([self._clip(walks[index]) for index in indices.tolist()])
+        return resident(clips, str(indices.device))
 
     def _clip(self, walk: Images) -> Images:
         import torch

@@ -28,10 +28,17 @@ class Adam(torch.optim.Optimizer):
     def step(self, closure: Any) -> Any:  # type: ignore[override]
         loss, [group] = closure(), self.param_groups
         used = [(p, p.grad, *self.state[p].values()) for p in group["params"] if p.grad is not None]
-        weights, gradients, means, squares, steps = map(list, zip(*used, strict=True))
+        weights, gradients, means, squares, steps = (
+            list(map(_as_stored, column)) for column in zip(*used, strict=True)
+        )
         settings = {name: group[name] for name in ("lr", "weight_decay", "fused")}
         settings |= {"beta1": group["betas"][0], "beta2": group["betas"][1], "eps": 1e-8}
         tensors = weights, gradients, means, squares, steps[:0], steps
         with torch.no_grad():
             adamw(*tensors, **settings, amsgrad=False, maximize=False)
         return loss
+
+
+def _as_stored(values: Tensor) -> Tensor:
+    """Views channels-last values as contiguous, or a processor's kernel would copy them."""
+    return values if values.is_contiguous() or values.ndim != 4 else values.data.permute(0, 2, 3, 1)

@@ -23,7 +23,7 @@ def clean(path: Path, dry_run: bool, unrecorded: bool, tell: Callable[[str], Non
         tell(f"The store {store.location} serves:")
         for user, label in users(store).items():
             tell(f"  {label} (to give up its jobs, delete studies/{user}.json there)")
-        tell(f"None of them needs {len(files):,} stored files, of {decimal(size)}.")
+        tell(f"Stored files that none of them needs: {len(files):,}, of {decimal(size)}.")
         if old and not unrecorded:
             tell(
                 f"{len(old):,} more, of {decimal(sum(file.size for file in old))}, are kept: "

@@ -8,6 +8,7 @@ import pytest
 from gaitray import InputError
 from gaitray.jobs.search import search_jobs
 from gaitray.planning.plan import add_job
+from gaitray.report import write_report
 from gaitray.store import Store
 from tests.helpers import PLUGIN, perform, planned, stored, write_study
 
@@ -150,3 +151,10 @@ def test_a_job_is_sent_without_the_rest_of_its_search(tmp_path):
         return len(pickle.dumps([job for job in jobs if job.kind == "candidate"][-1]))
 
     assert size(200) < 1.1 * size(2)
+
+
+def test_a_search_on_subjects_set_aside_is_reported(tmp_path):
+    study = noise_search(tmp_path, trials=2)
+    study.write_text(study.read_text().replace("repeats: 1", "repeats: 1\n  search_subjects: 10"))
+    write_report(perform(study)[0])
+    assert "centroid, gender (set-aside)" in (tmp_path / "out/report.html").read_text()

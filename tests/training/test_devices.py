@@ -10,7 +10,7 @@ from torch import nn
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from gaitray.classifiers import BACKBONES
+from gaitray.classifiers import BACKBONES, SequenceClassifier
 from gaitray.model import Context, read_pretrained
 from gaitray.restorers import RESTORERS, best_training, gan_training
 from gaitray.training import device, inference, loop, precision
@@ -53,6 +53,9 @@ def test_a_training_step_uses_only_its_device(case, tmp_path, monkeypatch):
     monkeypatch.setattr(
         best_training, "_held_out_examples", lambda pixels, *_: pixels.repeat(1, 3, 1, 1)
     )
+    # Walks stay on the processor, so drawing their clips waits for the indices.
+    clips = torch.empty(24, 2, 32, 32, dtype=torch.uint8, device="meta")
+    monkeypatch.setattr(SequenceClassifier, "_clips", lambda *_: clips)
     model, inputs = build(case, tmp_path), figures()[:12]
     file = model.pretrained_file()
     pretrained = file and read_pretrained(file)

@@ -159,3 +159,13 @@ def test_the_fused_tail_averages_each_samples_own_regions(densenet):
         stored = frozen_part(densenet)(torch.randn(6, 3, 64, 64)).unflatten(0, (2, 3)).half()
     expected = torch.stack([Tail(densenet)(sample.float()).mean(0) for sample in stored])
     assert_close(FusedTail(densenet)(stored), expected)
+
+
+@pytest.mark.parametrize("channels", [1, 2, 7])
+def test_a_narrow_strided_shortcut_trains_without_a_crash(channels):
+    plain = nn.Conv2d(channels, 2 * channels, 1, 2)
+    fast = place(copy.deepcopy(plain), "cpu")
+    values = torch.randn(8, 32, 22, channels, requires_grad=True).permute(0, 3, 1, 2)
+    for layer in plain.double(), fast:
+        layer(values.to(layer.weight)).square().sum().backward()
+    assert_close(fast.weight.grad, plain.weight.grad)

@@ -33,7 +33,7 @@ class GaitBase(SequenceClassifier):
     patch: int = 4  # 1: squares of this side are folded into channels first
     strips: int = 16
     embedding: int = 64  # 256: the length of each strip's vector
-    steps: int = 1000  # 60,000
+    steps: int = 750  # 60,000
     frames: int = 8  # 30
     batch_size: int = 24  # 128
     walks: int = 3  # 16: of each person, or class, in a batch

@@ -8,6 +8,7 @@ class Started(NamedTuple):
     key: str
     title: str
     where: str  # the node, and the card if any
+    worker: str = ""  # a worker runs one job at a time, and may report several ends together
 
 
 class Progressed(NamedTuple):

@@ -65,7 +65,8 @@ class Trials(FIFOScheduler):
         """Tells that a worker's jobs have started, up to this one."""
         for key in trial.state.jobs[trial.announced : number + 1]:
             trial.announced += 1
-            self._queue.listen(Started(key, self._queue.open[key].title, trial.info.where))
+            title = self._queue.open[key].title
+            self._queue.listen(Started(key, title, trial.info.where, trial.id))
 
     def remove(self, trial: Trial) -> None:
         """Ends a worker, or withdraws the request for one."""

@@ -32,7 +32,7 @@ def encode(key: str, output: Output) -> bytes:
 class Reader:
     """Reads one file through `read(length, offset)`. Damage raises any of `Reader.ERRORS`."""
 
-    ERRORS = (ValueError, KeyError, TypeError, AttributeError, OverflowError)
+    ERRORS = (ValueError, LookupError, TypeError, AttributeError, OverflowError)
 
     def __init__(self, key: str, size: int, read: Callable[[int, int], Any]) -> None:
         first = read(min(size, _FIRST_READ), 0) if size else b""

@@ -86,7 +86,7 @@ class CellRuns:
             return cell_run(self._results.record, state, known)
         whole = numbers(self._cells[cell][0])
         for row in self._ranks.get(cell, ()):
-            whole |= {name: value for name, value in numbers(row).items() if name != "subjects"}
+            whole |= numbers({**row, "subjects": None})  # the cell has counted its own
         whole |= numbers(self._qualities.get(tuple(getattr(cell, a) for a in _TREATMENT), {}))
         known = known._replace(whole=whole, pooled=tested != cell)
         if tested not in self._unfinished:

@@ -13,7 +13,7 @@ from gaitray.training import winograd
 
 _FEWEST_CHANNELS, _SMALLEST_SIDE, _FEWEST_TILES = 64, 7, 32  # below these, Winograd gains nothing
 _MOSTLY_PADDING = 4  # on a map up to this wide, a third or more of the usual products are with zero
-_CACHED_TILES = 512
+_CACHED_TILES = 256
 
 
 def accelerate(network: nn.Module) -> nn.Module:

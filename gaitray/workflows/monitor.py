@@ -77,9 +77,10 @@ class Monitor:
     def activity(self) -> Activity:
         with self._lock:
             now, shares = time.monotonic(), self._shares
+            latest = {event.worker: (event, at) for event, at in self._running.values()}
             running = [
                 RunningJob(title=title, where=where, seconds=now - at, share=shares.get(key, 0))
-                for (key, title, where), at in self._running.values()
+                for (key, title, where, _), at in latest.values()
             ]
             return Activity(time=time.time(), running=running, seconds_left=self._estimate(running))
 

@@ -13,7 +13,9 @@ from gaitray.results.progress import Progress
 from gaitray.spec.study import Source, Study, read_study
 from gaitray.workflows.options import Options
 
-FIXED_SECONDS, CELL_SECONDS = 10, 0.06  # starting Ray, and writing the report and MLflow
+FIXED_SECONDS = 11  # starting Ray and MLflow, and the least report
+JOB_SECONDS = 0.003  # of a core: sending a job, storing its output, and logging it
+SCORE_SECONDS = 0.0025  # for each cell on each split: the tables, the report and MLflow
 
 
 def folder_of(study: Study, options: Options) -> OutputFolder:
@@ -49,7 +51,8 @@ def preview(source: Source, options: Options) -> str:
     jobs = [plan.jobs[key] for key in progress.missing]
     cost = Estimator(plan.job_runner(progress.store)).total(jobs)
     workers = min(options.workers or cpu_count(), len(jobs))
-    wall = cost.seconds / workers + FIXED_SECONDS + CELL_SECONDS * len(plan.scores)
+    wall = FIXED_SECONDS + (cost.seconds + JOB_SECONDS * len(jobs)) / workers
+    wall += SCORE_SECONDS * sum(map(len, plan.scores.values()))
     return (
         f"{progress}\nEstimated disk space: {decimal(int(cost.bytes))}\n"
         f"Estimated time: {duration(wall)} with {workers} workers on this machine's processor "

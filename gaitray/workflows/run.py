@@ -45,6 +45,7 @@ def run(source: Source, options: Options) -> tuple[Results, str]:
             with closing(_FailureLog(folder, index)) as failures:
                 listeners: list[Listener] = [failures, tracker]
                 tally = execute(plan, progress.missing, store, folder, options, display, listeners)
+            display.tell("Writing the tables, the report and MLflow's runs.")
             progress = Progress(index, store, progress.stored | tally.done)
         write_examples(plan, progress, folder.path / "examples")
         summary = publish(folder, progress, tracker)

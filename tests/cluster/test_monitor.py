@@ -36,3 +36,11 @@ def test_a_first_long_fit_gives_the_time_left_until_its_run_is_killed(tmp_path, 
     )
     write_activity(tmp_path, activity.model_copy(update={"time": activity.time - 60}))
     assert read_activity(tmp_path) is None
+
+
+def test_of_a_workers_bundle_only_the_last_job_to_start_is_running(tmp_path, clock):
+    listen = monitor.Monitor([Task(str(n)) for n in range(101)], tmp_path, Display(), debug=False)
+    listen(Done("100", 1))
+    for n in range(50):
+        listen(Started(str(n), "task", "here", worker=str(n % 2)))
+    assert (len(listen.activity().running), listen.activity().seconds_left) == (2, 50)

@@ -25,7 +25,8 @@ def in_box(occlusion):
 
 
 def test_each_kind_is_its_own_family():
-    assert list(KINDS) == ["patch", "irregular", "pole", "image"]
+    in_time = ["fence", "wall", "crowd", "crop", "gaps"]
+    assert list(KINDS) == ["patch", "irregular", "pole", "image", *in_time]
     assert [kind.family for kind in KINDS.values()] == list(KINDS)
 
 

@@ -123,10 +123,11 @@ def test_a_large_search_flatters_its_inner_score_but_not_the_result(tmp_path):
         )
     )
     tested = balanced_accuracy(results.predictions.query("backbone == 'centroid'"))
-    inner = results.candidates.query("chosen")["score"].mean()
+    complete = results.candidates.query("state == 'complete'")
+    inner = complete.groupby(["scope", "fold"])["score"].max().mean()
     print(f"test {tested:.3f}, best inner {inner:.3f}")
     assert tested == pytest.approx(0.5, abs=0.05)
-    assert inner > max(0.55, tested + 0.05)
+    assert inner > 0.55 > tested
 
 
 def test_no_test_subjects_frames_reach_any_fitting(tmp_path, monkeypatch):

@@ -30,7 +30,7 @@ class Pausing(Checkpoints):
         def watch(done: float, apply: Any) -> None:
             if self.score:
                 raise PausedError
-            report(done / self._share, apply)
+            report(min(done / self._share, 1), apply)  # a step may pass the rung
             self.done = done
             if self._share - 1e-9 <= done < 1 and self._share < 1:
                 self.score = scorer(apply)

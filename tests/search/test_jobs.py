@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 from gaitray import InputError
+from gaitray.jobs.pausing import Pausing
 from gaitray.jobs.search import search_jobs
 from gaitray.planning.plan import add_job
 from gaitray.report import write_report
@@ -108,6 +109,14 @@ def test_a_promoted_network_goes_on_from_its_weights_and_none_are_left_behind(tm
     assert paused[0]["signal"] == straight[0]["signal"] and paused[0]["budget"] <= 1
     assert count <= whole
     assert not [key for key in progress.store.jobs() if key.endswith("checkpoint")]
+
+
+def test_a_step_that_passes_the_rung_reports_no_more_than_all_of_the_job():
+    shares = []
+    watch = Pausing(None, None, 1 / 9).reporter(lambda done, _: shares.append(done), lambda _: None)
+    watch(0.1, None)
+    watch(0.2, None)
+    assert shares == pytest.approx([0.9, 1])
 
 
 def test_a_search_under_occlusion_prefers_what_survives_it(tmp_path):

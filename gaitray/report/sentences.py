@@ -6,6 +6,7 @@ from gaitray.analysis import Test, questions
 from gaitray.analysis.wording import said
 from gaitray.report import wording
 from gaitray.report.units import Unit
+from gaitray.results.record import Record
 
 
 class Phrasing(NamedTuple):
@@ -14,16 +15,16 @@ class Phrasing(NamedTuple):
     headline: bool = False
 
 
-_RESTORED = "with {a.occlusion} filled in by the {a.mode} {a.method} restorer, {a.backbone} "
+_RESTORED = "with {own.restored} by the {a.mode} {a.method} restorer, {a.backbone} "
 _BETWEEN_BACKBONES = "on clean images, {a.backbone} {gap} {b.backbone}"
 PHRASINGS = {
     questions.OCCLUDED: Phrasing(
         "effect of occlusion",
-        "with {a.occlusion} hidden, {a.backbone} {gap} on clean images",
+        "with {own.hidden}, {a.backbone} {gap} on clean images",
         headline=True,
     ),
     questions.RESTORED: Phrasing(
-        "effect of restoring", _RESTORED + "{gap} with it hidden", headline=True
+        "effect of restoring", _RESTORED + "{gap} {own.unrestored}", headline=True
     ),
     questions.RETRAINING: Phrasing(
         "difference between restoring and simply training on occluded images",
@@ -45,19 +46,19 @@ PHRASINGS = {
     ),
     questions.LARGER: Phrasing(
         "effect of an occlusion's size",
-        "with {a.occlusion} hidden, {a.backbone} {gap} with only {b.occlusion} hidden",
+        "with {own.hidden}, {a.backbone} {gap} with only {other.hidden}",
     ),
     questions.BACKBONES: Phrasing("difference between the backbones", _BETWEEN_BACKBONES),
 }
 _TUNED_RESTORER = _RESTORED + "{gap} with that restorer untuned"
 
 
-def answer(tests: list[Test], alpha: float, unit: Unit) -> str:
+def answer(tests: list[Test], record: Record, unit: Unit) -> str:
     """Tells the largest significant difference, or else the largest. All have estimates."""
     significant = [test for test in tests if test.holds]
     tested = [test for test in tests if test.bounds]
     largest = max(significant or tested or tests, key=lambda test: abs(test.gain))
-    case, bounds = _case(largest, alpha, unit), largest.bounds
+    case, bounds = _case(largest, record, unit), largest.bounds
     if significant or bounds is None:
         tally = _tally(largest, significant, len(tests))
         return f"{wording.capital(case)}: {said(largest.verdict)}.{tally}"
@@ -82,9 +83,11 @@ def _tally(largest: Test, significant: list[Test], count: int) -> str:
     return f" Of {count} such differences, {tally}; this is the largest."
 
 
-def _case(test: Test, alpha: float, unit: Unit) -> str:
+def _case(test: Test, record: Record, unit: Unit) -> str:
     a, b = test.cell, test.other
     of_restorer = test.question == questions.TUNED and a.backbone == b.backbone
     case = _TUNED_RESTORER if of_restorer else PHRASINGS[test.question].case
-    span = [wording.gap_span(test.bounds, alpha, test.scope, unit)] if test.bounds else []
-    return case.format(a=a, b=b, gap=unit.gap(test.estimate or 0)) + wording.aside(a, *span)
+    span = [wording.gap_span(test.bounds, record.alpha, test.scope, unit)] if test.bounds else []
+    own, other = (wording.occlusion_words(record, cell.occlusion) for cell in (a, b))
+    gap = unit.gap(test.estimate or 0)
+    return case.format(a=a, b=b, own=own, other=other, gap=gap) + wording.aside(a, *span)

@@ -8,6 +8,7 @@ from gaitray.analysis.grid import Grid
 from gaitray.analysis.study import MOST_LEADERS
 from gaitray.analysis.wording import GENERATED, SCOPE_NAMES, said
 from gaitray.cell import Cell
+from gaitray.occlusion import KINDS
 from gaitray.report.units import MISSING, POINTS, Bounds, Number, Unit
 from gaitray.results.record import Record
 
@@ -77,8 +78,26 @@ def restorer(cell: Cell) -> str:
     return "none" if cell.mode == "none" else f"{cell.mode} {cell.method}"
 
 
+class OcclusionWords(NamedTuple):
+    """Each completes a sentence about one occlusion."""
+
+    hidden: str  # "with ..."
+    restored: str  # "with ... by the restorer"
+    unrestored: str  # "higher than ..."
+
+
+def occlusion_words(record: Record, name: str) -> OcclusionWords:
+    """Words an occlusion. One in time is named after its cause, and not after what it hides."""
+    kind = KINDS.get(record.regions[name].kind) if name in record.regions else None
+    if kind and kind.reads_frames:
+        named = f"the {name} occlusion"
+        return OcclusionWords(named, f"{named} repaired", "without repair")
+    return OcclusionWords(f"{name} hidden", f"{name} filled in", "with it hidden")
+
+
 def describe(study: Grid, cell: Cell) -> str:
-    treatment = "clean" if cell.occlusion == "clean" else f"{cell.occlusion} hidden"
+    hidden = occlusion_words(study.record, cell.occlusion).hidden
+    treatment = "clean" if cell.occlusion == "clean" else hidden
     restored = [] if cell.mode == "none" else [f"restored by the {restorer(cell)}"]
     return ", ".join([heading(study, cell), cell.backbone, treatment, *restored])
 

@@ -12,7 +12,7 @@ from gaitray.api import compare
 from gaitray.cell import Cell
 from gaitray.classifiers import BACKBONES
 from gaitray.errors import InputError
-from gaitray.occlusion import Patch
+from gaitray.occlusion import Fence, Patch
 from gaitray.report import wording, write_report
 from gaitray.report.sections import effects, methods, regions
 from gaitray.report.units import POINTS
@@ -37,6 +37,20 @@ def test_the_region_that_matters_is_named(tmp_path):
     summary = said(simulate(tmp_path, grid(["gender"], ["cnn"], REGIONS)))
     assert "Of the 3 regions, head matters most to cnn: significant for new cohorts" in summary
     assert "With head hidden, cnn scores 35.0 points lower than on clean images" in summary
+
+
+def test_an_occlusion_in_time_is_not_said_to_be_hidden_or_filled_in(tmp_path):
+    cells = grid(["gender"], ["cnn"], ["bars"], ["none", "specific"])
+    results = simulate(
+        tmp_path,
+        cells,
+        accuracy=lambda cell: 0.6 if (cell.occlusion, cell.mode) == ("bars", "none") else 0.9,
+        occlusions={"bars": Fence()},
+    )
+    summary = said(results)
+    assert "With the bars occlusion, cnn scores" in summary
+    assert "With the bars occlusion repaired by the specific" in summary
+    assert "points higher than without repair" in summary
 
 
 def test_a_named_regions_interval_is_in_the_scope_of_its_verdict(tmp_path):

@@ -100,7 +100,7 @@ def _answers(study: Analysis, name: str, asked: dict[str, list[Test]]) -> Iterat
         if told:
             headline = PHRASINGS[question].headline or number == 0
             yield Finding(
-                name, answer(told, study.record.alpha, unit_of(study, told[0].cell)), headline, told
+                name, answer(told, study.record, unit_of(study, told[0].cell)), headline, told
             )
 
 

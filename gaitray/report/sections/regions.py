@@ -69,7 +69,8 @@ def _sentences(study: Analysis, rankings: list[Ranking]) -> Iterator[tuple[str, 
         if first.holds and (loss := losses[cell].interval(first.holds)):
             unit = unit_of(study, cell)
             span = wording.gap_span((loss.low, loss.high), loss.alpha, first.holds, unit)
-            text += f" With it hidden, {cell.backbone} {unit.gap(loss.estimate)} on "
+            hidden = wording.occlusion_words(study.record, cell.occlusion).hidden
+            text += f" With {hidden}, {cell.backbone} {unit.gap(loss.estimate)} on "
             text += f"clean images ({span})."
         yield text, alike
     if not named:

@@ -17,6 +17,8 @@ Advance = Callable[..., None]
 def duration(seconds: float) -> str:
     if seconds < 100:
         return f"{seconds:.0f} s"
+    if seconds < 300:  # whole minutes would be up to a quarter out
+        return f"{seconds / 60:.1f} min"
     return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:,.1f} h"
 
 

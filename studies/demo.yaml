@@ -1,4 +1,4 @@
-# A tour of gaitray in about two minutes, on generated walkers.
+# A tour of gaitray in about three minutes, on generated walkers.
 name: demo
 data:
   path: generated

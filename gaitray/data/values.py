@@ -14,7 +14,7 @@ AGE_GROUPS: Mapping[str, float] = {"child": 0, "adult": 15, "senior": 65}  # by 
 OLDEST = 125
 _MOST_AGE_GROUPS = 20  # more kinds of text are dates of birth, or years with an unknown unit
 
-_MISSING = re.compile(r"[-\u2013\u2014?.]*|na|n\.a|#?n/a|nan|null|<na>|unknown|#[a-z/0]+[!?]")
+_MISSING = re.compile("[-\u2013\u2014?.]*|na|n[.]a|#?n/a|nan|null|<na>|unknown|#[a-z/0]+[!?]")
 GENDERS = {
     **dict.fromkeys(["m", "male", "man", "men", "boy", "男"], "male"),
     **dict.fromkeys(["f", "w", "female", "woman", "women", "girl", "女"], "female"),

@@ -1,7 +1,7 @@
 """The time and disk space that jobs will take, from a few steps of each model on this machine."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -49,10 +49,7 @@ class Estimator:
         self._runner = runner
         self._known: dict[Any, Any] = {}
 
-    def total(self, jobs: Sequence[Job]) -> Cost:
-        return Cost(*map(sum, zip(Cost(), *map(self._cost, jobs), strict=True)))
-
-    def _cost(self, job: Job) -> Cost:
+    def cost(self, job: Job) -> Cost:
         match job:
             case Fit():
                 fit = self._fitting(job.spec, job.labels)
@@ -61,10 +58,10 @@ class Estimator:
                 timing = self._classifier(job.fit.spec, job.fit.labels)
                 count = len(job.inputs.rows.index)
                 own = timing.each * count + self._reading(job.inputs)
-                own += 0 if job.fit.stored else self._cost(job.fit).seconds + timing.load
+                own += 0 if job.fit.stored else self.cost(job.fit).seconds + timing.load
                 return Cost(own, 4096 + 4 * count * job.fit.labels.width)
             case Rank():
-                return Cost(self._cost(job.scores).seconds, 4096 + 8 * len(job.truth.codes))
+                return Cost(self.cost(job.scores).seconds, 4096 + 8 * len(job.truth.codes))
             case Restore():
                 timing = self._restorer(job.spec, job.occlusions, len(job.train.index))
                 count = len(job.targets.index) * len(job.occlusions)
@@ -95,7 +92,7 @@ class Estimator:
         if inputs.as_frames and inputs.occlusion:
             restorer = inputs.restore.spec.model if inputs.restore else None
             return len(inputs.rows.index) * self._treating(inputs.occlusion, restorer)
-        return sum(self._cost(block).seconds for block in inputs.extracts if not block.stored)
+        return sum(self.cost(block).seconds for block in inputs.extracts if not block.stored)
 
     def _treating(self, occlusion: Occlusion, restorer: Restorer | None = None) -> float:
         """Returns the seconds to occlude one walk's frames, and to restore them."""

@@ -42,6 +42,7 @@ def preview(source: Source, options: Options) -> str:
 
     from gaitray.jobs.process import prepare_process
     from gaitray.planning.estimate import Estimator
+    from gaitray.planning.schedule import wall_seconds
 
     study = read_study(source)
     plan, progress = plan_study(study, folder_of(study, options), options, cached=False)
@@ -49,12 +50,14 @@ def preview(source: Source, options: Options) -> str:
         return f"{progress}\nNothing is left to run."
     prepare_process()
     jobs = [plan.jobs[key] for key in progress.missing]
-    cost = Estimator(plan.job_runner(progress.store)).total(jobs)
+    costs = list(map(Estimator(plan.job_runner(progress.store)).cost, jobs))
+    seconds = {job.key: JOB_SECONDS + cost.seconds for job, cost in zip(jobs, costs, strict=True)}
+    space = decimal(int(sum(cost.bytes for cost in costs)))
     workers = min(options.workers or cpu_count(), len(jobs))
-    wall = FIXED_SECONDS + (cost.seconds + JOB_SECONDS * len(jobs)) / workers
+    wall = FIXED_SECONDS + wall_seconds(jobs, seconds, workers)
     wall += SCORE_SECONDS * sum(map(len, plan.scores.values()))
     return (
-        f"{progress}\nEstimated disk space: {decimal(int(cost.bytes))}\n"
+        f"{progress}\nEstimated disk space: {space}\n"
         f"Estimated time: {duration(wall)} with {workers} workers on this machine's processor "
-        f"({duration(cost.seconds)} of one core). GPUs are not estimated."
+        f"({duration(sum(seconds.values()))} of one core). GPUs are not estimated."
     )

@@ -23,7 +23,7 @@ CASES = {
     "knn": ("knn", {"neighbours": 3}),
     "parts": ("parts", {"head": 0.5, "legs": 0.5, "gamma": 0.5}),
     "forest": ("forest", {"trees": 15}),
-    "cnn": ("cnn", BRIEFLY | {"width": 8, "size": 20, "dropout": 0.1, "learning_rate": 0.01}),
+    "cnn": ("cnn", BRIEFLY | {"width": 8, "size": 20, "dropout": 0.1, "epochs": 30}),
     "compact": ("compact", BRIEFLY | {"width": 4, "size": 21, "epochs": 12}),
     "logistic": ("logistic", {}),
     "resnet18": ("resnet18", BRIEFLY | {"epochs": 7, "batch_size": 6}),

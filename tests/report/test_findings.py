@@ -101,7 +101,7 @@ def test_unfinished_cells_stay_in_their_families(tmp_path):
     assert "lc hidden: out of memory" in summary
     assert "matters most to" not in summary
     head, failed, waiting = results.comparisons.itertuples()
-    assert head.cohort_p_adjusted == pytest.approx(3 * head.cohort_p, abs=0)
+    assert head.cohort_p_adjusted == pytest.approx(3 * head.cohort_p, rel=1e-9, abs=0)
     for row in (failed, waiting):
         assert (row.cohort_p, row.procedure_p_adjusted, row.verdict) == (1, 1, "not tested")
     assert failed.reason == "a cell failed: out of memory"

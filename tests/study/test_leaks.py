@@ -88,7 +88,7 @@ def shuffled_labels(folder, columns=8):
     gender = table.groupby("subject")["gender"].first()
     tasks = [f"shuffled{n}" for n in range(columns)]
     for seed, task in enumerate(tasks):
-        shuffled = np.random.default_rng(seed).permutation(gender)
+        shuffled = np.random.default_rng(seed).permutation(gender.tolist())
         table[task] = table["subject"].map(dict(zip(gender.index, shuffled, strict=True)))
     table.to_csv(folder / "manifest.csv", index=False)
     return tasks

@@ -204,7 +204,7 @@ def main():
     if "power" in given.parts:
         for repeats, seeds in (8, 1), (16, 1), (4, 2), (6, 4):
             design, fit = Design(repeats=repeats, seeds=seeds), partial(subspaces, effect=0.4)
-            print(f"{repeats} x {seeds}", rates(design, fit, given.studies // 4, False), flush=True)
+            print(f"{repeats} x {seeds}", rates(design, fit, given.studies, False), flush=True)
     if "planning" in given.parts:
         for name, (design, fit) in chosen(PLANNED):
             print(name, "forecast / real", planning(design, fit, given.studies // 10), flush=True)

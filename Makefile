@@ -11,16 +11,14 @@ test: .venv/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
-	$(BIN)/pytest -n 2 --dist loadgroup
+	$(BIN)/pytest -n 3 --dist loadgroup
 
 bench: .venv/installed
-	$(BIN)/python benchmarks/models.py
-	$(BIN)/python benchmarks/grid.py
-	$(BIN)/python benchmarks/shipped.py
-	$(BIN)/python benchmarks/commands.py
-	$(BIN)/python benchmarks/report.py
-	$(BIN)/python benchmarks/prepare.py
-	$(BIN)/python benchmarks/gpu.py
+	for script in models grid shipped large_grid commands report prepare large_split scheduling \
+	  search_scaling bucket tracking time_to_accuracy gpu; do \
+	  $(BIN)/python benchmarks/$$script.py || exit; done
+	$(BIN)/python benchmarks/sequences.py speed
+	$(BIN)/python benchmarks/sequences.py scale
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -19,7 +19,7 @@ def place(network: Network, device: str) -> Network:
     """Moves the network to the device, with channels last."""
     network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     for layer in filter(_overruns_channels_last, network.modules() if device == "cpu" else ()):
-        layer.to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
+        layer.to(memory_format=torch.contiguous_format)
         layer.register_forward_pre_hook(lambda _, inputs: _channels_first(*inputs))
     return network
 

@@ -21,12 +21,7 @@ from gaitray.model import Context
 from gaitray.occlusion import FAMILIES, hide
 from gaitray.restorers import RESTORERS
 
-CASES = {
-    "gan-64": ("gan", 64, 1200),
-    "cnn-64": ("cnn", 64, 15),
-    "cnn-224": ("cnn", 224, 15),
-    "resnet18-64": ("resnet18", 64, 15),
-}
+CASES = {"gan-64": ("gan", 64, 1200), "cnn-64": ("cnn", 64, 15), "cnn-224": ("cnn", 224, 15)}
 OCCLUSION = FAMILIES["block"]["topB"]
 
 

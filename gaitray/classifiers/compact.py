@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -25,8 +25,6 @@ _SMOOTHING = 0.1
 @dataclass(frozen=True, kw_only=True)
 class Compact(NetworkClassifier):
     """Three convolutions with batch norm on a coarse grid, then a linear layer on its rows."""
-
-    replayable: ClassVar[bool] = True
 
     width: int = 16  # channels of the first convolution; each later one doubles them
     epochs: int = 7

@@ -9,7 +9,6 @@ from torch import Tensor, nn
 from torch.optim import LBFGS, Optimizer, lr_scheduler
 
 from gaitray.model import Context
-from gaitray.training.adam import Adam
 from gaitray.training.precision import bears_bf16, run
 
 
@@ -24,16 +23,6 @@ class Learner:
     def __post_init__(self) -> None:
         if isinstance(self.optimiser, LBFGS):  # it cannot flatten channels-last gradients
             self.network.to(memory_format=torch.contiguous_format)
-        if self.schedule and self.replayable and self.context.device.startswith("cuda"):
-            # A CUDA graph would repeat a number, but it reads a tensor anew.
-            [group] = self.optimiser.param_groups
-            group["lr"] = torch.tensor(group["lr"], device=self.context.device)
-
-    @property
-    def replayable(self) -> bool:
-        """Whether nothing but the learning rate changes from one update to the next."""
-        plain_schedule = self.schedule is None or type(self.schedule) is lr_scheduler.LambdaLR
-        return type(self.optimiser) is Adam and plain_schedule
 
     def __call__(self, *inputs: Tensor) -> Any:
         """Runs the network's training pass. Its outputs are float32."""

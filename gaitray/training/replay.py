@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from gaitray.model import Context
+from gaitray.training.adam import Adam
 from gaitray.training.device import same_random_numbers
 from gaitray.training.learner import Learner
 
@@ -19,34 +20,8 @@ def replayed(
 
     Both are tried on `batches`. The learners and the random numbers are left as they were.
     """
-    if not all(each.replayable for each in learners):
-        return step
-    schedules = [each.schedule for each in learners]
-    try:
-        for each in learners:
-            each.schedule = None  # Python advances it, so it stays outside the graph
-        captured = _checked_capture(step, learners, batches, context)
-    finally:
-        for each, schedule in zip(learners, schedules, strict=True):
-            each.schedule = schedule
-    if captured is None:
-        return step
-    shape = batches[0].shape
-
-    def replay(batch: Tensor) -> Tensor:
-        if batch.shape != shape:
-            return step(batch)
-        loss = captured(batch)
-        for schedule in filter(None, schedules):
-            schedule.step()
-        return loss
-
-    return replay
-
-
-def _checked_capture(
-    step: Step, learners: Sequence[Learner], batches: list[Tensor], context: Context
-) -> Step | None:
+    if any(type(each.optimiser) is not Adam or each.schedule for each in learners):
+        return step  # a graph would repeat the first step's learning rate
     groups = [each.network.state_dict() for each in learners]
     groups += [moments for each in learners for moments in each.optimiser.state.values()]
     state = [tensor for group in groups for tensor in group.values()]
@@ -76,7 +51,7 @@ def _checked_capture(
     except RuntimeError as error:  # out of memory too: ordinary steps have just been seen to fit
         reason = str(error).partition("\n")[0]
     context.tell(f"Training step by step, since a CUDA graph cannot be used: {reason}")
-    return None
+    return step
 
 
 def capture(step: Step, batch: Tensor, dry_run: Callable[[Step], object]) -> Step:
@@ -97,6 +72,8 @@ def capture(step: Step, batch: Tensor, dry_run: Callable[[Step], object]) -> Ste
         torch.cuda.synchronize()
 
     def replay(batch: Tensor) -> Tensor:
+        if batch.shape != indices.shape:
+            return step(batch)
         indices.copy_(batch)
         graph.replay()
         return loss

@@ -9,8 +9,6 @@ import torch
 from torch import nn
 
 from gaitray.classifiers.cnn import Cnn
-from gaitray.classifiers.compact import Compact
-from gaitray.classifiers.recipe import one_cycle
 from gaitray.classifiers.timm_model import ResNet18
 from gaitray.model import Context
 from gaitray.occlusion import FAMILIES
@@ -26,7 +24,6 @@ LABELS = np.arange(16) % 2
 TOP = FAMILIES["block"]["topB"]
 MODELS = {
     "cnn": Cnn(epochs=3, batch_size=8),
-    "compact": Compact(epochs=3, batch_size=8),
     "resnet18": ResNet18(epochs=3, batch_size=8),
     "gan": Gan(steps=36, size=32, width=8),
     "best": Best(steps=2, size=16),
@@ -154,32 +151,7 @@ def test_a_captured_step_is_used_only_if_it_trains_alike(capture, monkeypatch):
     torch.testing.assert_close(state_of(learners), state_of(expected), rtol=0, atol=0)
 
 
-def test_a_schedule_of_rates_advances_beside_the_graph(monkeypatch):
-    def scheduled():
-        step, learners, batches = small_fit()
-        learners[0].schedule = one_cycle(learners[0].optimiser, 4)
-        return step, learners, batches
-
-    step, expected, batches = scheduled()
-    list(map(step, batches))
-    step, learners, batches = scheduled()
-
-    def without_python(step, batch, dry_run):  # a graph holds kernels alone
-        def replay(indices):
-            with monkeypatch.context() as patch:
-                patch.setattr(learners[0], "schedule", None)
-                return step(indices)
-
-        return replay
-
-    monkeypatch.setattr(replay, "capture", without_python)
-    chosen = replay.replayed(step, learners, batches, Context())
-    list(map(chosen, batches))
-    assert chosen is not step
-    torch.testing.assert_close(state_of(learners), state_of(expected), rtol=0, atol=0)
-
-
-def test_no_graph_is_used_with_another_optimiser_or_schedule(monkeypatch):
+def test_no_graph_is_used_with_another_optimiser_or_a_schedule(monkeypatch):
     monkeypatch.setattr(replay, "capture", faithful)
     step, [trained], batches = small_fit()
     for change in (
@@ -190,7 +162,7 @@ def test_no_graph_is_used_with_another_optimiser_or_schedule(monkeypatch):
 
 
 @needs_cuda
-@pytest.mark.parametrize("name", ["cnn", "compact", "resnet18", "gan"])
+@pytest.mark.parametrize("name", ["cnn", "resnet18", "gan"])
 def test_a_fit_on_a_gpu_is_replayed_and_matches_an_ordinary_one(name, monkeypatch):
     told, replays, original = [], count(), torch.cuda.CUDAGraph.replay
     monkeypatch.setattr(torch.cuda.CUDAGraph, "replay", lambda g: (next(replays), original(g)))

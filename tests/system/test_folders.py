@@ -76,7 +76,7 @@ def test_a_copied_project_may_be_edited_and_clean_spares_what_any_study_needs(ho
     run(edit(2, "other.yaml", name="other"), store="runs/small/store")
     run(edit(1))
     every = set(stored("runs/small"))
-    assert "needs 12 stored files" in gaitray("clean", "runs/small", "--dry-run")
+    assert "of them needs: 12," in gaitray("clean", "runs/small", "--dry-run")
     assert set(stored("runs/small")) == every
     assert "Removed" in gaitray("clean", "runs/small")
     assert set(stored("runs/small")) == every - first

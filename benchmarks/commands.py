@@ -44,6 +44,11 @@ WORK = {
         "predict out task=gender ../new new.csv",
         "gaitray.predict('out', 'task=gender', '../new')",
     ),
+    "`predict` again": (
+        "predict out task=gender ../new again.csv",
+        "gaitray.predict('out', 'task=gender', '../new')",
+    ),
+    "`clean`": ("clean out", "gaitray.clean('out')"),
     "`load_results`": (None, "gaitray.load_results('out').predictions"),
     "`ui`, until it answers": ("ui out --port {port}", None),
 }
@@ -61,8 +66,9 @@ def write_geis(folder, count, first=1):
         cv2.imwrite(folder / f"{number:08}.png", blend.round().astype(np.uint8))
 
 
-def write_inputs(folder, samples):
+def write_inputs(folder, samples, walks):
     write_geis(folder / "GEI", samples)
+    prepare.repeat(walks, folder / "frames", samples)
     write_geis(folder / "new", samples // 10, first=samples + 1)
     genders = np.random.default_rng(0).choice(["M", "F"], samples)
     rows = [f"{number:08},{gender}" for number, gender in enumerate(genders, 1)]
@@ -136,13 +142,17 @@ def growth(work, few, many):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--samples", type=int, default=63_846)
-    most = parser.parse_args().samples
+    parser.add_argument("--small", action="store_true", help="only the commands, on a hundredth")
+    given = parser.parse_args()
+    most = given.samples
     with tempfile.TemporaryDirectory() as scratch:
         counts = most // 100, most // 10, most
-        small, tenth, large = (write_inputs(Path(scratch, f"{n:,}"), n) for n in counts)
         walks = prepare.generate(Path(scratch, "walks"))
-        for folder, frames in ((small, counts[0]), (large, counts[2])):
-            prepare.repeat(walks, folder / "frames", frames)
+        inputs = (write_inputs(Path(scratch, f"{n:,}"), n, walks) for n in counts)
+        if given.small:
+            time_each([next(inputs)])
+            sys.exit()
+        small, tenth, large = inputs
         _, whole = time_each([small, large])
 
         heading("`run` with ten times as much", "Before", "After", "Time", "Memory")

@@ -21,13 +21,13 @@ def measure(name, data, task, seeds):
     study = {"data": data, "tasks": [task], "backbones": BACKBONES, "validation": validation}
     with tempfile.TemporaryDirectory() as out:
         results = gaitray.run(study | {"name": "accuracy"}, out)
-        predictions = results.predictions
+        predictions, models, scores = results.predictions, results.models, results.cells
     right = predictions.assign(right=predictions["label"] == predictions["predicted"])
     by_class = right.groupby(["backbone", "fold", "seed", "label"], observed=True)["right"].mean()
     fits = 100 * by_class.groupby(["backbone", "fold", "seed"], observed=True).mean()
     noise = fits.groupby(["backbone", "fold"], observed=True).var().groupby("backbone").mean()
-    seconds = results.models.groupby("backbone")["fit_seconds"].mean()
-    accuracy = results.cells.set_index("backbone")["balanced_accuracy"]
+    seconds = models.groupby("backbone")["fit_seconds"].mean()
+    accuracy = scores.set_index("backbone")["balanced_accuracy"]
     cells = (
         f"{accuracy[b]:.1%} ± {noise.fillna(0)[b] ** 0.5:.1f}, {seconds[b]:.1f} s"
         for b in BACKBONES

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -122,7 +123,8 @@ class Estimator:
                     self._extracted(ModelSpec(e, spec.pretrained))[1] for e in model.extractors()
                 ]
                 inputs = np.stack(some, axis=1)[np.arange(len(labels)) % len(some[0])]
-            seconds, weights, _ = _time_fit(lambda c: model.fit(inputs, labels, c), context)
+            _warm_up(fit := partial(model.fit, inputs, labels), context)
+            seconds, weights, _ = _time_fit(fit, context)
             if weights is None:  # cut short, so fit the least there is to see their size
                 brief = replace(
                     model, **{n: 1 for n in ("epochs", "steps") if getattr(model, n, 0)}
@@ -139,7 +141,9 @@ class Estimator:
     def _restorer(self, spec: ModelSpec, occlusions: tuple[Occlusion, ...], count: int) -> _Timing:
         def measure() -> _Timing:
             context, images = self._runner.context(spec.key, spec.pretrained), self._images(count)
-            seconds, done, cut = _time_fit(lambda c: spec.model.fit(images, occlusions, c), context)
+            fit = partial(spec.model.fit, images, occlusions)
+            self._once(id(spec.model), lambda: _warm_up(fit, context))  # not for each occlusion
+            seconds, done, cut = _time_fit(fit, context)
             masks = occlusions[0].masks(images[:APPLIED])
             hidden = hide(images[:APPLIED], masks)
             each = _timed(lambda: (done or cut)(hidden, masks))[0] / len(hidden)
@@ -180,23 +184,28 @@ def _timed(work: Callable[[], Any]) -> tuple[float, Any]:
     return time.process_time() - start, result
 
 
-def _time_fit(fit: Callable[[Context], Any], context: Context) -> tuple[float, Any, Any]:
+def _warm_up(fit: Callable[[Context], Any], context: Context) -> None:
+    """Begins a fit, since the first one also imports libraries and chooses kernels."""
+    _time_fit(fit, context, seconds=0)
+
+
+def _time_fit(
+    fit: Callable[[Context], Any], context: Context, seconds: float = TIMED_SECONDS
+) -> tuple[float, Any, Any]:
     """Returns the seconds of a whole fit, and its result or, if cut short, the model so far."""
     marks: list[tuple[float, float, Any]] = []
 
     def report(done: float, apply: Any) -> None:
         marks.append((time.process_time(), done, apply))
-        if len(marks) > 2 and marks[-1][0] - marks[0][0] > TIMED_SECONDS * warm:
+        if len(marks) > 2 and marks[-1][0] - marks[0][0] >= seconds:
             raise _EnoughError
 
-    for warm in (False, True):  # noqa: B007 (`report` reads it)
-        marks.clear()
-        start, result = time.process_time(), None
-        try:
-            result = fit(replace(context, report=report))
-        except (_EnoughError, DivergedError):
-            if len(marks) < 2:
-                return 0.0, None, None
+    start, result = time.process_time(), None
+    try:
+        result = fit(replace(context, report=report))
+    except (_EnoughError, DivergedError):
+        if len(marks) < 2:
+            return 0.0, None, None
     if result is not None:
         return time.process_time() - start, result, None
     (first, begun, _), (last, done, apply) = marks[0], marks[-1]

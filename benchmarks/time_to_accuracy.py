@@ -26,7 +26,7 @@ def measure(name, data, task, seeds):
     by_class = right.groupby(["backbone", "fold", "seed", "label"], observed=True)["right"].mean()
     fits = 100 * by_class.groupby(["backbone", "fold", "seed"], observed=True).mean()
     noise = fits.groupby(["backbone", "fold"], observed=True).var().groupby("backbone").mean()
-    seconds = models.groupby("backbone")["fit_seconds"].mean()
+    seconds = models.set_index("backbone").eval("fit_seconds / splits")
     accuracy = scores.set_index("backbone")["balanced_accuracy"]
     cells = (
         f"{accuracy[b]:.1%} ± {noise.fillna(0)[b] ** 0.5:.1f}, {seconds[b]:.1f} s"

@@ -16,7 +16,7 @@ from gaitray.data.subject_lists import SIDES
 from gaitray.errors import InputError, unknown
 from gaitray.protocols.fixed import column_sides, listed_sides
 from gaitray.protocols.folds import deal, dealt_splits, given_splits, require_own_folds
-from gaitray.protocols.galleries import GalleryProtocol, gallery_splits
+from gaitray.protocols.galleries import GalleryProtocol, first_subjects, gallery_splits
 from gaitray.protocols.split import Split
 from gaitray.spec.document import Document
 from gaitray.spec.schema import Validation
@@ -113,10 +113,12 @@ def _fixed_sides(
 def _protocol_sides(
     name: str, folder: Path, subject: pd.Series, left_out: list[Omission]
 ) -> pd.Series | None:
-    """Returns each sample's side, if this gallery protocol has a file of subjects to train on."""
+    """Returns each sample's side, if this gallery protocol says whom to train on."""
     protocol, home = _read_protocol(name, folder)
-    if not isinstance(listed := protocol.train_subjects, str):
+    if (listed := protocol.train_subjects) is None:
         return None
+    if isinstance(listed, int):
+        return first_subjects(Path(name).stem, listed, subject)
     # A shipped protocol names a list that comes with the data.
     path = (folder if home == shipped.PROTOCOLS else home) / listed
     return listed_sides(subject, {"train": path}, left_out, rest=True)

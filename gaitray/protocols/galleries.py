@@ -54,11 +54,9 @@ def gallery_splits(
 ) -> Iterator[Split]:
     """The splits of one repeat. Whatever the data lacks is added to `gaps`, and not scored.
 
-    `side` says which samples to `train` on and which to `test`, unless the protocol is to.
+    `side` says which samples to `train` on and which to `test`. Without it, galleries train.
     """
     table = table.assign(view=table["view"].fillna("all") if "view" in table else "all")
-    if side is None and isinstance(protocol.train_subjects, int):
-        side = _first_subjects(name, protocol.train_subjects, table["subject"])
     if side is None and protocol.across_views:
         raise ValueError(f"{name}: `across_views` needs `train_subjects`: add it.")
     scored = table if side is None else table[side == "test"]
@@ -95,7 +93,8 @@ def gallery_splits(
             yield Split(name, 0, fold, train, test, subsets, matched, gallery.name, "sequence")
 
 
-def _first_subjects(name: str, count: int, subject: pd.Series) -> pd.Series:
+def first_subjects(name: str, count: int, subject: pd.Series) -> pd.Series:
+    """Returns each sample's side, where the first `count` subjects are trained on."""
     subjects = natsorted(subject.unique())
     if len(subjects) < count + 2:
         raise ValueError(

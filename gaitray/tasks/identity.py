@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from gaitray.cell import MISSED
 from gaitray.protocols import galleries_and_probes
 from gaitray.stats import Arm, arm_from_arrays
 from gaitray.stats.design import Metric
@@ -35,9 +36,10 @@ class Identity(Task):
         if table["fold"].any():  # a probe meets each other view's gallery: each meeting is a trial
             table["sample"] = table["sample"].astype(str) + "/" + table["fold"].astype(str)
         layout = Layout(table, fixed_split=True)
-        ranks = np.bincount(table["rank"] - 1, row_weights(table, "accuracy"))
+        weights, answered = row_weights(table, "accuracy"), table["predicted"] != MISSED
+        ranks = np.bincount(table["rank"] - 1, weights * answered)  # a miss is right at no rank
         arm = layout.arm(table["rank"].to_numpy() == 1, "accuracy")
-        return Scores(arm, layout.splits, matches=(ranks.cumsum() / ranks.sum()).tolist())
+        return Scores(arm, layout.splits, matches=(ranks.cumsum() / weights.sum()).tolist())
 
     def metric_name(self, metric: Metric) -> str:
         return "rank-1 accuracy"

@@ -213,8 +213,9 @@ def test_a_gallery_protocol_takes_a_file_of_subjects(tmp_path):
     assert sides(study) == (TEST, TRAIN)
 
 
-def test_a_search_takes_no_subject_from_a_published_test_list(tmp_path):
-    (tmp_path / "p.yaml").write_text(WALKS + "train_subjects: s.json")
+@pytest.mark.parametrize("trained", ["s.json", len(TRAIN)])
+def test_a_search_takes_no_subject_from_a_protocols_test_side(trained, tmp_path):
+    (tmp_path / "p.yaml").write_text(WALKS + f"train_subjects: {trained}")
     (tmp_path / "s.json").write_text(json.dumps({"train": TRAIN, "test": TEST}))
     validation = {"protocol": "p.yaml", "search_subjects": 4}
     train, test = sides(write_study(tmp_path, tasks=["identity"], validation=validation))

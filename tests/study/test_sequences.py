@@ -115,6 +115,8 @@ def test_a_short_walk_is_scored_and_one_with_nothing_left_is_a_miss(tmp_path, fi
     assert (table["predicted"] == MISSED).tolist() == (table["occlusion"] == "wall").tolist()
     write_report(results)
     assert results.cells.query("occlusion == 'wall'")["accuracy"].tolist() == [0] * 4
+    # With four people enrolled, even last place is within rank 5.
+    assert results.identification.query("occlusion == 'wall'")["rank5"].tolist() == [0] * 4
 
 
 def test_a_miss_counts_against_a_class_too(tmp_path):

@@ -142,17 +142,11 @@ def growth(work, few, many):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--samples", type=int, default=63_846)
-    parser.add_argument("--small", action="store_true", help="only the commands, on a hundredth")
-    given = parser.parse_args()
-    most = given.samples
+    most = parser.parse_args().samples
     with tempfile.TemporaryDirectory() as scratch:
         counts = most // 100, most // 10, most
         walks = prepare.generate(Path(scratch, "walks"))
-        inputs = (write_inputs(Path(scratch, f"{n:,}"), n, walks) for n in counts)
-        if given.small:
-            time_each([next(inputs)])
-            sys.exit()
-        small, tenth, large = inputs
+        small, tenth, large = (write_inputs(Path(scratch, f"{n:,}"), n, walks) for n in counts)
         _, whole = time_each([small, large])
 
         heading("`run` with ten times as much", "Before", "After", "Time", "Memory")

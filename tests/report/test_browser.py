@@ -9,7 +9,10 @@ import pytest
 from benchmarks.simulated_study import grid, simulate
 from gaitray.report import write_report
 
-pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
+pytestmark = [
+    pytest.mark.xdist_group("browser"),
+    pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed"),
+]
 
 
 @pytest.fixture(scope="module")

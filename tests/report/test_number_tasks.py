@@ -15,6 +15,8 @@ from tests.helpers import PLUGIN, perform, planned, write_geis, write_study
 FOREST = {"forest": {"trees": 5}}
 GENERATED = {"path": "generated", "size": 32}
 
+pytestmark = pytest.mark.xdist_group("numbers")
+
 
 @pytest.fixture(scope="module")
 def ages(tmp_path_factory):

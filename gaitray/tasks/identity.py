@@ -36,10 +36,11 @@ class Identity(Task):
         if table["fold"].any():  # a probe meets each other view's gallery: each meeting is a trial
             table["sample"] = table["sample"].astype(str) + "/" + table["fold"].astype(str)
         layout = Layout(table, fixed_split=True)
-        weights, answered = row_weights(table, "accuracy"), table["predicted"] != MISSED
-        ranks = np.bincount(table["rank"] - 1, weights * answered)  # a miss is right at no rank
+        weights, missed = row_weights(table, "accuracy"), (table["predicted"] == MISSED).to_numpy()
+        within = np.bincount(table["rank"] - 1, weights * ~missed).cumsum()
+        matches = within / (within[-1] + weights[missed].sum())  # a miss is right at no rank
         arm = layout.arm(table["rank"].to_numpy() == 1, "accuracy")
-        return Scores(arm, layout.splits, matches=(ranks.cumsum() / weights.sum()).tolist())
+        return Scores(arm, layout.splits, matches=matches.tolist())
 
     def metric_name(self, metric: Metric) -> str:
         return "rank-1 accuracy"

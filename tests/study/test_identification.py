@@ -1,11 +1,13 @@
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from gaitray import InputError
 from gaitray.gei import prepare
 from gaitray.jobs.restore import Restore
 from gaitray.report import write_report
+from gaitray.tasks.identity import Identity
 from tests.helpers import perform, planned, predictions, write_geis, write_study
 
 WALKS = [("nm-01", "000"), ("nm-05", "000"), ("nm-01", "090"), ("nm-05", "090"), ("bg-02", "090")]
@@ -172,3 +174,13 @@ def test_a_probe_is_matched_to_the_nearest_of_a_persons_enrolled_walks(tmp_path,
     closeness = 1 / distances.reshape(20, 10, 3).min(2)
     wanted = closeness / closeness.sum(1, keepdims=True)
     np.testing.assert_allclose(found.filter(regex="^p_").iloc[:, 2:], wanted, rtol=1e-3)
+
+
+def test_when_every_probe_is_right_the_share_is_exactly_one():
+    for subjects in range(6, 40):
+        people = np.repeat([f"p{number}" for number in range(subjects)], 2)
+        named = dict.fromkeys(("subject", "label", "predicted"), people)
+        rows = pa.table(named | {"sample": np.arange(len(people)).astype(str)})
+        for name, value in ("repeat", 0), ("fold", 0), ("rank", 1):
+            rows = rows.append_column(name, pa.array(np.full(len(people), value)))
+        assert Identity("identity").score(rows, "accuracy", True, False).rank(1) == 1
